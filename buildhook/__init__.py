@@ -1,0 +1,1 @@
+"""Build-time code: fills `spvbuild/_bundled` with native libraries and generated tables."""

@@ -1,0 +1,48 @@
+"""The hatchling hook. `SPVBUILD_TOOLCHAIN=<prefix>` takes the toolchain from a folder, for offline builds."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT))  # hatchling loads this file by path, outside its package
+
+from buildhook import conda, grammar, native  # noqa: E402
+
+
+def _fill(bundled: Path, scratch: Path) -> None:
+    if offline := os.environ.get("SPVBUILD_TOOLCHAIN"):
+        tools = headers = Path(offline)
+        licences = {path.name: path for path in tools.glob("share/licenses/*")}
+    else:
+        tools, headers = scratch / "tools", scratch / "headers"
+        packages = conda.install([f"{name}=={version}" for name, version in native.PACKAGES.items()], tools)
+        # Solved alone: the newest headers are older than the tools, and a joint solve fails.
+        packages |= conda.install(["spirv-headers==1.4.350.0"], headers)
+        licences = {name: packages[name] / "info/licenses" for name in [*native.PACKAGES, "spirv-headers"]}
+    (bundled / "__init__.py").touch()
+    native.bundle_libraries(tools, bundled)
+    grammar.write_grammar(headers, bundled)
+    for name, folder in licences.items():
+        shutil.copytree(folder, bundled / "licenses" / name)
+    shutil.copytree(ROOT / "configs", bundled / "presets")
+
+
+class BundleHook(BuildHookInterface):  # type: ignore[type-arg]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        from packaging.tags import platform_tags
+
+        with tempfile.TemporaryDirectory() as scratch:
+            staged = Path(scratch, "bundled")
+            staged.mkdir()
+            _fill(staged, Path(scratch))
+            bundled = ROOT / "spvbuild" / "_bundled"
+            shutil.rmtree(bundled, ignore_errors=True)
+            shutil.move(staged, bundled)
+        build_data["pure_python"] = False
+        build_data["tag"] = f"py3-none-{next(iter(platform_tags()))}"

@@ -1,0 +1,74 @@
+"""Sets up a checkout and runs one job in it.
+
+python dev.py example [SCONS ARGS]   build the example game's shaders
+python dev.py test [PYTEST ARGS]     run the tests
+python dev.py lint                   ruff, strict mypy and the import layers
+python dev.py setup                  only install what tests and benchmarks need
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+TOOLS = ROOT / ".tools"
+SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
+
+
+def run(program: str, *arguments: str) -> None:
+    status = subprocess.call([SCRIPTS / program, *arguments], cwd=ROOT)
+    if status:
+        sys.exit(status)
+
+
+def when_changed(stamp: Path, inputs: Iterable[Path], step: Callable[[], None]) -> None:
+    state = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(inputs))).hexdigest()
+    if not stamp.exists() or stamp.read_text() != state:
+        step()
+        stamp.write_text(state)
+
+
+def install_package(extras: str) -> None:
+    if not (SCRIPTS / "pip").with_suffix(".exe" if os.name == "nt" else "").exists():
+        venv.create(VENV, with_pip=True)
+    when_changed(
+        VENV / f"installed-{extras}",
+        [ROOT / "pyproject.toml", *ROOT.glob("buildhook/*.py"), *ROOT.glob("configs/*.toml")],
+        lambda: run("python", "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]"),
+    )
+
+
+def install_test_tools() -> None:
+    listing = ROOT / "tests" / "tools.txt"
+    specs = [line for line in listing.read_text().splitlines() if line and not line.startswith("#")]
+    if not shutil.which("c++"):
+        specs.append("compilers")
+    install = "import sys, pathlib, buildhook.conda as c; c.install(sys.argv[2:], pathlib.Path(sys.argv[1]))"
+    when_changed(TOOLS / "installed", [listing], lambda: run("python", "-c", install, str(TOOLS), *specs))
+
+
+def main(job: str = "", *arguments: str) -> None:
+    if job not in ("example", "test", "lint", "setup"):
+        sys.exit(__doc__)
+    install_package("slang" if job == "example" else "slang,cluster,dev")
+    if job == "example":
+        run("scons", "-Q", "-C", "examples/game", *arguments)
+    elif job == "lint":
+        run("ruff", "check", ".")
+        run("ruff", "format", "--check", ".")
+        run("mypy")
+        run("lint-imports")
+    else:
+        install_test_tools()
+        if job == "test":
+            run("pytest", "--numprocesses", "auto", *arguments)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

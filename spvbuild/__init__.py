@@ -1,0 +1,3 @@
+"""A shader build system for Vulkan."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,3 @@
+from spvbuild.cli.main import run
+
+run()

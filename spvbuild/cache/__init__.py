@@ -1,0 +1,1 @@
+"""Results stored by the hash of their inputs."""

@@ -1,0 +1,40 @@
+"""The table of commands. Each is a module with `add_arguments(parser)` and `run(options) -> int`."""
+
+import argparse
+import importlib
+from collections.abc import Container
+
+COMMANDS = {
+    "build": "build every shader of a config",
+    "watch": "rebuild on every save",
+    "optimize": "compile and optimize one file",
+    "check": "check modules against devices",
+    "verify": "run shaders before and after their recipe, and compare",
+    "explain": "show how one shader is built, and why it was rebuilt",
+    "report": "write an HTML page about a build, or compare two builds",
+    "init": "write a starting config",
+    "device": "list, show, export and compare devices",
+    "cache": "show, prune, clear, export and import the cache",
+    "schema": "print the JSON Schema of spvbuild.toml",
+    "completion": "print a shell completion script",
+}
+
+
+def make_parser(detailed: Container[str]) -> argparse.ArgumentParser:
+    """Only the `detailed` commands are imported, which keeps start-up short."""
+    from spvbuild import __version__
+
+    parser = argparse.ArgumentParser(prog="spvbuild", description="Build Vulkan shaders.")
+    parser.add_argument("--version", action="version", version=f"spvbuild {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name in detailed:
+            module = importlib.import_module(f"spvbuild.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    return make_parser(arguments[:1]).parse_args(arguments)

@@ -1,0 +1,1 @@
+"""What a module needs, what a device offers, and the Vulkan driver itself."""

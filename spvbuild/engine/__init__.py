@@ -1,0 +1,1 @@
+"""Turns jobs into published outputs. Every front calls this."""

@@ -1,0 +1,174 @@
+"""The one way a build looks at the outside world, with a record of what it saw.
+
+The record decides whether the next build has anything to do, and tells the watcher what to watch.
+A read that goes round it can make a build stale.
+"""
+
+import hashlib
+import os
+import stat
+import time
+
+from spvbuild.errors import SpvbuildError
+
+MAX_FILE_BYTES = 64 << 20
+TEMPORARY_PREFIX = ".spvbuild-tmp-"
+
+# A change within this long of the last one may leave the timestamps as they are: FAT's tick is 2 s,
+# and file systems that report fractions of a second take them from a clock that ticks every few ms.
+_COARSE_TICK_NS = 2_000_000_000
+_FINE_TICK_NS = 20_000_000
+
+Fingerprint = tuple[int, int, int, int]
+# How a path looked (None if that cannot be trusted), and the hash of its content (None if it was absent).
+Observation = tuple[Fingerprint | None, str | None]
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def fingerprint(status: os.stat_result) -> Fingerprint:
+    """The change time is what catches an edit that keeps size and mtime; no program can set it."""
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def _settled_fingerprint(status: os.stat_result) -> Fingerprint | None:
+    if os.name == "nt":  # its st_ctime is the creation time
+        return None
+    tick = _FINE_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
+    return fingerprint(status) if time.time_ns() - status.st_ctime_ns > tick else None
+
+
+class UnreadableFile(SpvbuildError):
+    pass
+
+
+class Files:
+    """Paths are absolute. Each is recorded as it was last seen."""
+
+    def __init__(self) -> None:
+        self.contents: dict[str, Observation] = {}
+        self.listings: dict[str, Observation] = {}
+        self.identities: dict[str, Fingerprint | None] = {}
+        self.environment: dict[str, str | None] = {}
+
+    def read(self, path: str) -> bytes | None:
+        """None where there is no such file."""
+        try:
+            # Non-blocking, or opening a FIFO would wait for a writer.
+            descriptor = os.open(
+                path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+            )
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            self.contents[path] = (None, None)
+            return None
+        except OSError as error:
+            self.contents[path] = (None, None)
+            if os.path.isdir(path):
+                return None
+            raise UnreadableFile(f"cannot read {path}: {error.strerror}") from None
+        try:
+            status = os.fstat(descriptor)
+            self.contents[path] = (None, None)
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            if status.st_size > MAX_FILE_BYTES:
+                raise UnreadableFile(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+            seen = _settled_fingerprint(status)
+            with open(descriptor, "rb", buffering=0, closefd=False) as file:
+                data = file.readall()
+        except OSError as error:
+            raise UnreadableFile(f"cannot read {path}: {error.strerror}") from None
+        finally:
+            os.close(descriptor)
+        self.contents[path] = (seen, digest(data))
+        return data
+
+    def entries(self, folder: str) -> dict[str, bool]:
+        """Each name in a folder, and whether it is a folder itself. Empty where there is no such folder."""
+        try:
+            seen = _settled_fingerprint(os.stat(folder))
+            with os.scandir(folder) as scan:
+                entries = dict(sorted((entry.name, entry.is_dir()) for entry in scan))
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            self.listings[folder] = (None, None)
+            return {}
+        except OSError as error:
+            self.listings[folder] = (None, None)
+            raise UnreadableFile(f"cannot list {folder}: {error.strerror}") from None
+        self.listings[folder] = (seen, digest(ascii(entries).encode()))
+        return entries
+
+    def identify(self, path: str) -> Fingerprint | None:
+        """For programs and drivers, which are too large to hash on every build. None where absent."""
+        try:
+            found = fingerprint(os.stat(path))
+        except OSError:
+            found = None
+        self.identities[path] = found
+        return found
+
+    def getenv(self, name: str) -> str | None:
+        value = self.environment[name] = os.environ.get(name)
+        return value
+
+    def file_changed(self, path: str) -> bool:
+        """Whether a file that was read is now different. The record keeps the content that was read."""
+        return self._changed(path, self.contents, Files.read)
+
+    def listing_changed(self, folder: str) -> bool:
+        return self._changed(folder, self.listings, Files.entries)
+
+    @staticmethod
+    def _changed(path: str, record: dict[str, Observation], look: "Look") -> bool:
+        seen, content = record[path]
+        try:
+            if seen == fingerprint(os.stat(path)):
+                return False
+        except (OSError, ValueError):
+            return content is not None
+        now = Files()
+        try:
+            look(now, path)
+        except UnreadableFile:
+            return True
+        observation = (now.contents or now.listings)[path]
+        if observation[1] == content:
+            record[path] = observation
+        return observation[1] != content
+
+    def anything_changed(self) -> bool:
+        now = Files()
+        return (
+            any(os.environ.get(name) != value for name, value in self.environment.items())
+            or any(now.identify(path) != seen for path, seen in self.identities.items())
+            or any(map(self.listing_changed, self.listings))
+            or any(map(self.file_changed, self.contents))
+        )
+
+
+TYPE_CHECKING = False  # importing typing would be a tenth of a no-op build
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Look = Callable[[Files, str], object]
+
+
+def write_atomically(path: str, data: bytes) -> None:
+    """Readers see the old file or the new one, never a part. Creates missing folders."""
+    folder = os.path.dirname(path) or "."
+    temporary = os.path.join(folder, f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}")
+    try:
+        try:
+            file = open(temporary, "xb")  # noqa: SIM115
+        except FileNotFoundError:
+            os.makedirs(folder, exist_ok=True)
+            file = open(temporary, "xb")  # noqa: SIM115
+        with file:
+            file.write(data)
+        os.replace(temporary, path)
+    except BaseException:
+        if os.path.lexists(temporary):
+            os.unlink(temporary)
+        raise

@@ -1,0 +1,1 @@
+"""Files derived from built shaders."""

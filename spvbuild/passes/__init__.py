@@ -1,0 +1,1 @@
+"""The recipe runner and spvbuild's own passes."""

@@ -1,0 +1,1 @@
+"""Reads, analyses and writes SPIR-V modules. Knows no passes and loads no native code."""

@@ -1,0 +1,200 @@
+"""A module split into instructions.
+
+The contract: the input has passed the validator, and a module that nobody changed encodes to the same bytes.
+Function bodies are most of a module and many readers never look at them, so they are decoded on first use.
+"""
+
+from array import array
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from spvbuild._bundled.grammar import NAMES, RESULT_WORDS, Op
+from spvbuild.errors import ShaderError
+from spvbuild.spirv.binary import HEADER_WORDS, MAGIC, decode_string, native_order, string_end
+from spvbuild.spirv.instruction import Block, Function, Inst
+from spvbuild.spirv.stages import STAGE_OF_MODEL
+
+_SECTION_OPS = (
+    (Op.Capability,),
+    (Op.Extension,),
+    (Op.ExtInstImport,),
+    (Op.MemoryModel, Op.SamplerImageAddressingModeNV),
+    (Op.EntryPoint,),
+    (Op.ExecutionMode, Op.ExecutionModeId),
+    (
+        Op.String,
+        Op.Source,
+        Op.SourceContinued,
+        Op.SourceExtension,
+        Op.Name,
+        Op.MemberName,
+        Op.ModuleProcessed,
+    ),
+    (
+        *(Op.Decorate, Op.MemberDecorate, Op.DecorateId, Op.MemberDecorateIdEXT),
+        *(Op.DecorateString, Op.MemberDecorateString),
+        *(Op.DecorationGroup, Op.GroupDecorate, Op.GroupMemberDecorate),
+    ),
+)
+_GLOBALS = len(_SECTION_OPS)
+_SECTION_OF = dict.fromkeys(RESULT_WORDS, _GLOBALS) | {
+    op: section for section, ops in enumerate(_SECTION_OPS) for op in ops
+}
+_MALFORMED = "the SPIR-V module is damaged: an instruction at word {} has the wrong length"
+
+
+def _decode(words: list[int], position: int, stop_op: int) -> tuple[list[Inst], int]:
+    insts: list[Inst] = []
+    append, result_words, size = insts.append, RESULT_WORDS.get, len(words)
+    while position < size:
+        first = words[position]
+        op = first & 0xFFFF
+        if op == stop_op:
+            break
+        end = position + (first >> 16)
+        results = result_words(op, 0)
+        if not position + results < end <= size:
+            raise ShaderError(_MALFORMED.format(position))
+        if results == 2:
+            append(Inst(op, words[position + 1], words[position + 2], words[position + 3 : end]))
+        elif results:
+            append(Inst(op, 0, words[position + 1], words[position + 2 : end]))
+        else:
+            append(Inst(op, 0, 0, words[position + 1 : end]))
+        position = end
+    return insts, position
+
+
+def _group_functions(insts: list[Inst]) -> list[Function]:
+    functions: list[Function] = []
+    current: list[Inst] = []
+    structural = {Op.Function, Op.Label, Op.FunctionEnd}
+    for inst in insts:
+        if inst.op in structural:
+            current = []
+            if inst.op == Op.Label:
+                functions[-1].blocks.append(Block(current))
+            elif inst.op == Op.Function:
+                functions.append(Function(current, [], []))
+            else:
+                functions[-1].tail += [inst]
+                current = functions[-1].tail
+                continue
+        current.append(inst)
+    return functions
+
+
+class EntryPoint(NamedTuple):
+    model: int
+    function: int
+    name: str
+    interface: list[int]
+
+    @property
+    def stage(self) -> str:
+        model = NAMES["ExecutionModel"].get(self.model, str(self.model))
+        return STAGE_OF_MODEL.get(model, model)
+
+
+class Module:
+    def __init__(self, binary: bytes) -> None:
+        words = array("I", native_order(binary)).tolist()
+        self.version = (words[1] >> 16 & 0xFF, words[1] >> 8 & 0xFF)
+        self.generator, self.bound, self._schema = words[2:HEADER_WORDS]
+        insts, self._code_start = _decode(words, HEADER_WORDS, Op.Function)
+        self._words = words
+        self._functions: list[Function] | None = None
+
+        sections: list[list[Inst]] = [[] for _ in range(_GLOBALS + 1)]
+        section = 0
+        for inst in insts:
+            belongs = _SECTION_OF.get(inst.op, 0)
+            if belongs > section:
+                section = belongs
+            sections[section].append(inst)
+        (
+            self.capabilities,
+            self.extensions,
+            self.imports,
+            self.memory_model,
+            self.entry_points,
+            self.execution_modes,
+            self.debug,
+            self.annotations,
+            self.globals,  # types, constants and variables
+        ) = sections
+
+    @property
+    def functions(self) -> list[Function]:
+        if self._functions is None:
+            self._functions = _group_functions(_decode(self._words, self._code_start, -1)[0])
+        return self._functions
+
+    def preamble(self) -> Iterator[Inst]:
+        """Everything before the first function."""
+        return chain(
+            self.capabilities,
+            self.extensions,
+            self.imports,
+            self.memory_model,
+            self.entry_points,
+            self.execution_modes,
+            self.debug,
+            self.annotations,
+            self.globals,
+        )
+
+    def code(self) -> Iterator[Inst]:
+        """Every instruction of every function."""
+        lists: list[list[Inst]] = []
+        for function in self.functions:
+            lists += [function.head, *(block.insts for block in function.blocks), function.tail]
+        return chain.from_iterable(lists)
+
+    def code_opcodes(self) -> list[int]:
+        """The opcodes of `code()`, at a tenth of the cost where it is not decoded yet."""
+        if self._functions is not None:
+            return [inst.op for inst in self.code()]
+        words, position = self._words, self._code_start
+        size = len(words)
+        opcodes = []
+        while position < size:
+            first = words[position]
+            if first <= 0xFFFF:
+                raise ShaderError(_MALFORMED.format(position))
+            opcodes.append(first & 0xFFFF)
+            position += first >> 16
+        return opcodes
+
+    def entries(self) -> list[EntryPoint]:
+        return [
+            EntryPoint(args[0], args[1], decode_string(args, 2), args[string_end(args, 2) :])
+            for args in (inst.args for inst in self.entry_points if inst.op == Op.EntryPoint)
+        ]
+
+    def extension_names(self) -> list[str]:
+        return [decode_string(inst.args) for inst in self.extensions]
+
+    def new_id(self) -> int:
+        self.bound += 1
+        return self.bound - 1
+
+    def encode(self) -> bytes:
+        major, minor = self.version
+        words = [MAGIC, major << 16 | minor << 8, self.generator, self.bound, self._schema]
+        decoded = self._functions is not None
+        for inst in chain(self.preamble(), self.code() if decoded else ()):
+            args = inst.args
+            results = RESULT_WORDS.get(inst.op, 0)
+            first = (1 + results + len(args)) << 16 | inst.op
+            if results == 2:
+                words += (first, inst.type, inst.id)
+            elif results:
+                words += (first, inst.id)
+            else:
+                words.append(first)
+            words += args
+        if not decoded:
+            words += self._words[self._code_start :]
+        return array("I", words).tobytes()

@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from support.tools import TOOLS
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path_factory, monkeypatch):
+    """Each test has a cache of its own, and no Vulkan driver unless it asks for `lavapipe`."""
+    for name in list(os.environ):
+        if name.startswith(("SPVBUILD_", "VK_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("SPVBUILD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("VK_DRIVER_FILES", os.devnull)
+
+
+@pytest.fixture
+def lavapipe(_isolated, monkeypatch):
+    monkeypatch.setenv("SPVBUILD_VULKAN_LOADER", str(TOOLS / "lib" / "libvulkan.so.1"))
+    monkeypatch.setenv("VK_DRIVER_FILES", str(next(TOOLS.glob("share/vulkan/icd.d/lvp_icd*.json"))))
+    monkeypatch.setenv("VK_LAYER_PATH", str(TOOLS / "share" / "vulkan" / "explicit_layer.d"))

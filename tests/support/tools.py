@@ -1,0 +1,27 @@
+"""The Khronos tools and the other programs that `python dev.py setup` installs."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOLS = ROOT / ".tools"
+
+
+def tool(name):
+    return str(TOOLS / "bin" / name)
+
+
+def script(name):
+    """A program of this Python environment: spvbuild or scons."""
+    return str(Path(sys.executable).parent / name)
+
+
+def spvbuild(*arguments, cwd=None, status=0, **options):
+    """Runs the real command; it must exit with `status` and never show a traceback."""
+    done = subprocess.run(
+        [script("spvbuild"), *map(str, arguments)], cwd=cwd, capture_output=True, text=True, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
