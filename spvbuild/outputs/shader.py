@@ -1,0 +1,17 @@
+"""What the derived outputs know of a shader."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class BuiltShader(NamedTuple):
+    """One output of a target. Its bytes and reflection are fetched on demand, to keep the parent small."""
+
+    path: str  # as in the manifest
+    source: str
+    stage: str
+    entry: str
+    defines: dict[str, str]
+    sha256: str
+    load: Callable[[], bytes]
+    reflection: Callable[[], dict[str, Any]]

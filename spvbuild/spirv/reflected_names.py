@@ -1,0 +1,72 @@
+"""Carries names from one reflection to another by structure, since a recipe may strip and renumber."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+Json = dict[str, Any]
+Key = Callable[[Json], Hashable]
+_NAME_KEYS = ("name", "type_name")
+
+
+def without_names(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_names(item) for key, item in value.items() if key not in _NAME_KEYS}
+    return [without_names(item) for item in value] if isinstance(value, list) else value
+
+
+def _by(*keys: str) -> Key:
+    return lambda item: tuple(item.get(key) for key in keys)
+
+
+def _shape(item: Json) -> str:
+    return repr(without_names(item))
+
+
+def _pairs(items: list[Json], named: list[Json], *keys: Key) -> Iterator[tuple[Json, Json]]:
+    """Each key in turn pairs what the earlier ones left. Items with equal keys pair in order."""
+    for key in keys:
+        waiting: defaultdict[Hashable, deque[Json]] = defaultdict(deque)
+        for item in named:
+            waiting[key(item)].append(item)
+        left = []
+        for item in items:
+            if candidates := waiting.get(key(item)):
+                yield item, candidates.popleft()
+            else:
+                left.append(item)
+        if not left:
+            return
+        items, named = left, [item for candidates in waiting.values() for item in candidates]
+
+
+def adopt_names(reflection: Json, named: Json) -> None:
+    """Fills in the names that `reflection` lacks."""
+    pending: list[tuple[Json, Json]] = []
+
+    def match(ours: Json, theirs: Json, section: str, *keys: Key) -> None:
+        pending.extend(_pairs(ours[section], theirs[section], *keys))
+
+    # The shape tells apart variables that share a binding; a pass may also have moved a whole set.
+    match(
+        reflection, named, "bindings", _shape, lambda item: _shape(item | {"set": 0}), _by("set", "binding")
+    )
+    match(reflection, named, "push_constants", _shape, _by())
+    match(reflection, named, "specialization_constants", _by("id"))
+    for ours, theirs in _pairs(reflection["entry_points"], named["entry_points"], _by("name", "stage")):
+        for section in ("inputs", "outputs"):
+            match(ours, theirs, section, _by("location", "component", "index"))
+
+    followed = set()
+    while pending:
+        ours, theirs = pending.pop()
+        for key in _NAME_KEYS:
+            if ours.get(key) == "":
+                ours[key] = theirs.get(key, "")
+        if "members" in ours and "members" in theirs:
+            # By offset where there is one: dropping an unused member shifts the indices.
+            match(ours, theirs, "members", _by("offset", "location", "component"))
+        index, named_index = ours.get("buffer_reference"), theirs.get("buffer_reference")
+        if index is not None and named_index is not None and index not in followed:
+            followed.add(index)
+            pending.append((reflection["buffer_references"][index], named["buffer_references"][named_index]))
