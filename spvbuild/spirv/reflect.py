@@ -156,7 +156,7 @@ class _Reflector:
             "set": resource.set,
             "binding": resource.binding,
             "descriptor_type": resource.descriptor_type,
-            "count": resource.count,
+            "count": resource.descriptor_count,
             **self.array(self.types.unwrap_arrays(variable.type)[0]),
             **_qualifiers(self.decorations.of(variable.id)),
         }

@@ -31,7 +31,7 @@ class Resource(NamedTuple):
     set: int
     binding: int
     descriptor_type: str  # VkDescriptorType in lower case, without its prefix or vendor
-    count: int  # 0 for a runtime array
+    descriptor_count: int  # 0 for a runtime array
     element: int  # the type of one descriptor
 
 
