@@ -116,3 +116,8 @@ GROUPS = {
         "fix-opextinst-opcodes",
     ),
 }
+CALLS, KILLS, BRANCHES, LOCALS, PRIVATES, UNROLLS = (1 << n for n in range(6))
+
+
+def applicable(group: str, features: int) -> list[str]:
+    return list(GROUPS[group])

@@ -6,6 +6,7 @@ Function bodies are most of a module and many readers never look at them, so the
 
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
@@ -105,6 +106,7 @@ class Module:
         insts, self._code_start = _decode(words, HEADER_WORDS, Op.Function)
         self._words = words
         self._functions: list[Function] | None = None
+        self._first_words: list[int] | None = None
 
         sections: list[list[Inst]] = [[] for _ in range(_GLOBALS + 1)]
         section = 0
@@ -166,6 +168,36 @@ class Module:
             opcodes.append(first & 0xFFFF)
             position += first >> 16
         return opcodes
+
+    def possible_opcodes(self) -> set[int]:
+        """Every opcode in `code()`, and rarely one more: undecoded, a large operand passes for an opcode."""
+        if self._functions is not None:
+            return {inst.op for inst in self.code()}
+        return {word & 0xFFFF for word in self._possible_first_words()}
+
+    def possible_operands(self, op: int, least_words: int = 1) -> Iterator[list[int]]:
+        """The words after the first, of each such instruction in `code()`. Inexact in the same way."""
+        if self._functions is not None:
+            for inst in self.code():
+                if inst.op == op:
+                    operands = [inst.type, inst.id][2 - RESULT_WORDS[op] :] + inst.args
+                    if len(operands) >= least_words - 1:
+                        yield operands
+            return
+        words = self._words
+        for first in self._possible_first_words():
+            if first & 0xFFFF == op and first >> 16 >= least_words:
+                position = self._code_start
+                with suppress(ValueError):
+                    while True:
+                        position = words.index(first, position) + 1
+                        if position + (first >> 16) <= len(words):
+                            yield words[position : position + (first >> 16) - 1]
+
+    def _possible_first_words(self) -> list[int]:
+        if self._first_words is None:
+            self._first_words = [word for word in set(self._words[self._code_start :]) if word > 0xFFFF]
+        return self._first_words
 
     def entries(self) -> list[EntryPoint]:
         return [

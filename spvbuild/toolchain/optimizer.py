@@ -18,6 +18,7 @@ _register, _register_preserving = (
     for suffix in ("", "WhilePreservingTheInterface")
 )
 _run = declare(_OPTIMIZER, "spvOptimizerRun", c_int, c_void_p, c_char_p, c_size_t, c_void_p, c_void_p)
+_DEFAULT_PEELING = "loop-peeling-threshold=1000"
 _messages: list[str] = []
 
 
@@ -37,6 +38,8 @@ def _native_options(preserve: bool) -> int:
 
 def optimize(binary: bytes, env: str, passes: Sequence[str], *, preserve: bool = True) -> bytes:
     """Runs passes, named without dashes. The module must be valid: most invalid ones crash the optimizer."""
+    if "loop-peeling" in passes:
+        passes = [_DEFAULT_PEELING, *passes]  # the threshold is process-wide, so an earlier job's would stay
     flags = (c_char_p * len(passes))(*(f"--{name}".encode() for name in passes))
     result = POINTER(Buffer)()
     _messages.clear()

@@ -1,0 +1,142 @@
+"""Runs one stage of a recipe, and sees that the interface survives it."""
+
+import importlib
+from collections.abc import Sequence
+from functools import cached_property
+
+from spvbuild._bundled.grammar import Op
+from spvbuild.diagnostics import Diagnostic
+from spvbuild.errors import ShaderError, SpvbuildError
+from spvbuild.passes.allowlist import skipped_passes
+from spvbuild.passes.catalog import expand, user_file
+from spvbuild.passes.features import features
+from spvbuild.passes.groups import applicable
+from spvbuild.passes.guards import Guards
+from spvbuild.passes.plan import INTERFACE_PASSES, PRECISION_PASSES, Stage
+from spvbuild.passes.recipe import Recipe
+from spvbuild.spirv.interface import Rows, declaration_rows, restore_interface, surely_unchanged
+from spvbuild.spirv.module import Module
+from spvbuild.spirv.slicing import invariant_values
+from spvbuild.toolchain.optimizer import optimize
+from spvbuild.toolchain.validator import validate
+
+
+class Work:
+    """A module between stages, decoded at most once. A stage may spoil the `module` of its input."""
+
+    def __init__(self, binary: bytes, module: Module | None = None) -> None:
+        self.binary = binary
+        if module:
+            self.module = module
+
+    @cached_property
+    def module(self) -> Module:
+        return Module(self.binary)
+
+    @cached_property
+    def rows(self) -> Rows:
+        return declaration_rows(self.module)
+
+
+class Execution:
+    def __init__(self, recipe: Recipe, env: str) -> None:
+        self.recipe = recipe
+        self.env = env
+        self.diagnostics: list[Diagnostic] = []
+
+    def select(self, work: Work, stage: Stage) -> Sequence[str]:
+        """The stage's passes, less those of a group that have nothing to do in this module."""
+        if not stage.group:
+            return stage.passes
+        if stage.group == "legalize" and Op.BeginInvocationInterlockEXT in work.module.possible_opcodes():
+            if any(skip not in stage.passes for skip in self.recipe.skip_passes):
+                self._note("skip_passes does not reach into legalize in a shader with interlocks")
+            return ["legalize-hlsl"]  # the pass that places interlocks has no flag of its own
+        return [name for name in applicable(stage.group, features(work.module)) if name in stage.passes]
+
+    def run(self, work: Work, stage: Stage, passes: Sequence[str]) -> Work:
+        if not passes:
+            return work
+        if stage.kind == "target":
+            return self._apply_target(work, passes[0])
+        rows = work.rows
+        exempt = False
+        if stage.kind == "optimize":
+            result = self._optimize(work, passes)
+            exempt = "eliminate-dead-members" in passes  # `size` has it only with drop_unused
+        elif stage.kind == "translate":
+            result = self._translate(work, passes[0])
+            exempt = passes[0].partition("=")[0] in INTERFACE_PASSES
+        elif stage.kind == "own":
+            result = self._run_own(work, passes)
+        else:
+            result, exempt = self._run_user(work, passes[0])
+        if exempt or result is work or surely_unchanged(rows, result.rows):
+            return result
+        if restore_interface(Module(work.binary), result.module, drop_unused=self.recipe.drop_unused):
+            return Work(result.module.encode(), result.module)
+        return result
+
+    def _note(self, message: str) -> None:
+        self.diagnostics.append(Diagnostic("note", message))
+
+    def _apply_target(self, work: Work, setting: str) -> Work:
+        if setting == "float_controls":
+            from spvbuild.passes.float_controls import apply_float_controls
+
+            self.diagnostics += apply_float_controls(work.module, self.recipe.float_controls)
+        else:
+            from spvbuild.passes.image_formats import apply_image_formats
+
+            apply_image_formats(work.module, self.recipe.image_formats)
+        return Work(work.module.encode(), work.module)
+
+    def _optimize(self, work: Work, passes: Sequence[str]) -> Work:
+        allowed = self.recipe.allow_extensions
+        self.diagnostics += skipped_passes(work.module, passes, allowed)
+        guards = Guards(work.module, allowed)
+        binary = work.module.encode() if guards else work.binary
+        result = Work(optimize(binary, self.env, passes, preserve=not self.recipe.drop_unused))
+        if not guards:
+            return result
+        guards.remove(result.module)
+        return Work(result.module.encode(), result.module)
+
+    def _translate(self, work: Work, entry: str) -> Work:
+        if entry in PRECISION_PASSES and invariant_values(work.module):
+            self._note(f"skipped {entry}: it would change the arithmetic that feeds an Invariant output")
+            return work
+        return Work(optimize(work.binary, self.env, [entry], preserve=not self.recipe.drop_unused))
+
+    def _run_own(self, work: Work, passes: Sequence[str]) -> Work:
+        module, changed = work.module, False
+        opcodes = None
+        for entry in passes:
+            name, _, argument = entry.partition("=")
+            own = importlib.import_module(f"spvbuild.passes.{name.replace('-', '_')}")
+            if own.OPCODES:
+                opcodes = opcodes or module.possible_opcodes()
+                if opcodes.isdisjoint(own.OPCODES):
+                    continue
+            if own.run(module, argument):
+                changed, opcodes = True, None
+        return Work(module.encode(), module) if changed else work
+
+    def _run_user(self, work: Work, entry: str) -> tuple[Work, bool]:
+        file = user_file(entry) or entry
+        text = dict(self.recipe.user_files)[file]
+        if file == entry:
+            from spvbuild.passes.algebraic import apply_rule_file
+
+            inexact = any(name.partition("=")[0] == "algebraic-inexact" for name in expand(self.recipe))
+            try:
+                apply_rule_file(work.module, file, text, inexact)
+            except SpvbuildError as error:
+                raise ShaderError(str(error)) from None
+            binary, exempt = work.module.encode(), False
+        else:
+            from spvbuild.passes.user import run_python_pass
+
+            binary, exempt = run_python_pass(work.module, file, text, entry.rpartition(":")[2])
+        validate(binary, self.env)  # at once: an invalid module would crash the next stock pass
+        return Work(binary), exempt

@@ -1,0 +1,81 @@
+"""Cuts a recipe into stages. A stage is one optimizer run, or one decode for several Python passes."""
+
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from spvbuild.passes.catalog import OWN_PASSES, group_passes, listed_passes, user_file
+from spvbuild.passes.groups import GROUPS
+from spvbuild.passes.recipe import Recipe
+
+# Listing one of these asks for another interface.
+INTERFACE_PASSES = frozenset(
+    (
+        "convert-to-sampled-image",
+        "convert-to-untyped",
+        "descriptor-array-scalar-replacement",
+        "descriptor-composite-scalar-replacement",
+        "descriptor-scalar-replacement",
+        "eliminate-dead-input-components",
+        "eliminate-dead-members",
+        "fold-spec-const-op-composite",  # after freeze-spec-const, it gives arrays plain lengths
+        "freeze-spec-const",
+        "remove-unused-interface-variables",
+        "resolve-binding-conflicts",
+        "set-spec-const-default-value",
+        "split-combined-image-sampler",
+        "struct-packing",
+        "switch-descriptorset",
+    )
+)
+PRECISION_PASSES = ("convert-relaxed-to-half", "relax-float-ops")
+# These translate rather than optimize, so they must see the module as it is, without guards.
+_TRANSLATING = INTERFACE_PASSES | {
+    *PRECISION_PASSES,
+    "amd-ext-to-khr",
+    "canonicalize-ids",
+    "compact-ids",
+    "fix-opextinst-opcodes",
+    "graphics-robust-access",
+    "modify-maximal-reconvergence",
+    "spread-volatile-semantics",
+    "strip-nonsemantic",
+    "strip-reflect",
+    "upgrade-memory-model",
+}
+_THRESHOLD = "loop-peeling-threshold="
+
+Kind = Literal["optimize", "translate", "own", "user", "target"]
+
+
+class Stage(NamedTuple):
+    kind: Kind
+    passes: tuple[str, ...]
+    group: str = ""
+
+
+@lru_cache(maxsize=64)
+def plan(recipe: Recipe) -> tuple[Stage, ...]:
+    listed = listed_passes(recipe)
+    # A setting, not a pass: as in spirv-opt, the last one holds for the whole list.
+    threshold = [entry for entry in listed if entry.startswith(_THRESHOLD)][-1:]
+    stages: list[Stage] = []
+    for entry in listed:
+        name = entry.partition("=")[0]
+        if user_file(entry):
+            stages.append(Stage("user", (entry,)))
+        elif entry in GROUPS:
+            stages.append(Stage("optimize", tuple(group_passes(entry, recipe)), entry))
+        elif name in _TRANSLATING:
+            stages.append(Stage("translate", (entry,)))
+        elif not entry.startswith(_THRESHOLD):
+            kind: Kind = "own" if name in OWN_PASSES else "optimize"
+            earlier = (
+                stages.pop().passes if stages and stages[-1].kind == kind and not stages[-1].group else ()
+            )
+            stages.append(Stage(kind, (*earlier, *(threshold if name == "loop-peeling" else ()), entry)))
+    # Until it is legalized, HLSL passes images around in structs.
+    if recipe.image_formats:
+        stages.insert(int(recipe.legalize), Stage("target", ("image_formats",)))
+    if recipe.float_controls:
+        stages.insert(0, Stage("target", ("float_controls",)))
+    return tuple(stages)
