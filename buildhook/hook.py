@@ -12,7 +12,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))  # hatchling loads this file by path, outside its package
 
-from buildhook import conda, grammar, native, vulkan_structs  # noqa: E402
+from buildhook import conda, grammar, native, registry, vulkan_structs  # noqa: E402
 
 
 def _fill(bundled: Path, scratch: Path) -> None:
@@ -28,6 +28,7 @@ def _fill(bundled: Path, scratch: Path) -> None:
     (bundled / "__init__.py").touch()
     native.bundle_libraries(tools, bundled)
     grammar.write_grammar(headers, bundled)
+    registry.write_registry(bundled)
     vulkan_structs.write_vulkan_structs(bundled)
     for name, folder in licences.items():
         shutil.copytree(folder, bundled / "licenses" / name)

@@ -1,0 +1,38 @@
+"""Gathers needs from the parts that find them."""
+
+from collections.abc import Iterable
+
+from spvbuild.device.limits import LIMITS, Value, larger
+from spvbuild.device.needs.causes import Cause, Causes
+from spvbuild.spirv.instruction import Inst
+
+
+class Collector:
+    def __init__(self, finder: Causes) -> None:
+        self.finder = finder
+        self.features: set[str] = set()
+        self.limits: dict[str, Value] = {}
+        self.causes: dict[str, Cause] = {}
+
+    def feature(self, name: str, *witnesses: Inst) -> None:
+        if name not in self.features:
+            self.features.add(name)
+            self.explain(name, witnesses)
+
+    def limit(self, name: str, value: Value, *witnesses: Inst) -> None:
+        known = self.limits.get(name)
+        if not value or (known is not None and larger(name, known, value) == known):
+            return
+        self.limits[name] = value if known is None else larger(name, known, value)
+        # Finding a cause takes time and space, so it is left out where every device has enough.
+        if witnesses and exceeds_minimum(name, value):
+            self.explain(name, witnesses)
+
+    def explain(self, name: str, witnesses: Iterable[Inst], may_be_dead: bool = False) -> None:
+        if cause := self.finder.describe(witnesses, may_be_dead):
+            self.causes[name] = cause
+
+
+def exceeds_minimum(name: str, value: Value) -> bool:
+    minimum = LIMITS[name].minimum
+    return larger(name, minimum, value) != minimum

@@ -1,0 +1,125 @@
+"""Removes the capabilities that nothing uses, with their extensions and the declarations that only dead code used.
+
+This replaces the stock pass of the same name, which writes invalid modules for 16-bit storage and buffer addresses.
+"""
+
+from itertools import chain
+
+from spvbuild._bundled.grammar import (
+    EXTENSIONS,
+    NAMES,
+    AddressingModel,
+    BuiltIn,
+    Capability,
+    Decoration,
+    Op,
+    StorageClass,
+)
+from spvbuild.spirv.binary import decode_string, string_end
+from spvbuild.spirv.capabilities.rules import RULES, implied_by
+from spvbuild.spirv.capabilities.survey import Survey
+from spvbuild.spirv.instruction import Inst
+from spvbuild.spirv.module import Module
+from spvbuild.spirv.operands import used_ids
+from spvbuild.spirv.types import Types
+
+OPCODES: frozenset[int] = frozenset()
+
+# With these, memory is reached in ways that the rules do not follow.
+_OPAQUE = (Capability.UntypedPointersKHR, Capability.Linkage, Capability.Kernel)
+# Declaring these switches on per-sample shading, so they matter even where nothing reads them.
+_BUILTINS_WITH_EFFECT = ([BuiltIn.SampleId], [BuiltIn.SamplePosition])
+_ABOUT_ONE_ID = (
+    *(Op.Name, Op.MemberName, Op.TypeForwardPointer),
+    *(Op.Decorate, Op.MemberDecorate, Op.DecorateString, Op.MemberDecorateString),
+)
+
+
+def _is_root(inst: Inst, survey: Survey) -> bool:
+    """Whether a declaration stays even if nothing names it."""
+    decorations = survey.decorations.of(inst.id)
+    if inst.op != Op.Variable:
+        return (
+            inst.op != Op.TypeForwardPointer
+            and (not inst.id or inst.op in (Op.ExtInst, Op.ExtInstWithForwardRefsKHR))
+        ) or not decorations.keys().isdisjoint((Decoration.SpecId, Decoration.BuiltIn))
+    if inst.args[0] == StorageClass.Input and Decoration.BuiltIn in decorations:
+        return decorations[Decoration.BuiltIn] in _BUILTINS_WITH_EFFECT
+    return inst.args[0] not in (StorageClass.Private, StorageClass.Workgroup)
+
+
+def _live_globals(survey: Survey) -> list[Inst]:
+    module = survey.module
+    roots = [inst for inst in module.globals if _is_root(inst, survey)]
+    notes = (inst for inst in module.annotations if inst.op not in _ABOUT_ONE_ID)
+    pending = {inst.id for inst in roots}
+    for inst in chain(roots, notes, module.execution_modes, survey.code):
+        pending.add(inst.type)
+        pending.update(used_ids(inst, module))
+    live: set[int] = set()
+    while pending := (pending & survey.by_id.keys()) - live:
+        live |= pending
+        reached = [survey.by_id[id] for id in pending]
+        pending = {id for inst in reached for id in (inst.type, *used_ids(inst, module))}
+    return [
+        inst
+        for inst in module.globals
+        if (inst.args[0] in live if inst.op == Op.TypeForwardPointer else not inst.id or inst.id in live)
+    ]
+
+
+def _keep_globals(module: Module, live: list[Inst]) -> None:
+    dead = {inst.id for inst in module.globals} - {inst.id for inst in live}
+    module.globals[:] = live
+    for section in (module.debug, module.annotations):
+        section[:] = [inst for inst in section if inst.op not in _ABOUT_ONE_ID or inst.args[0] not in dead]
+    for entry in module.entry_points:
+        interface = string_end(entry.args, 2)
+        entry.args[interface:] = [id for id in entry.args[interface:] if id not in dead]
+
+
+def _extensions_of(capabilities: set[int]) -> set[str]:
+    return {name for capability in capabilities for name in EXTENSIONS["Capability"].get(capability, ())}
+
+
+def _drop_extensions(module: Module, before: set[int], after: set[int]) -> None:
+    unneeded = _extensions_of(before) - _extensions_of(after)
+    if Capability.AtomicFloat16AddEXT in after:
+        unneeded.discard("SPV_EXT_shader_atomic_float_add")  # it defines the instruction
+    module.extensions[:] = [inst for inst in module.extensions if decode_string(inst.args) not in unneeded]
+
+
+def run(module: Module, argument: str) -> bool:
+    declared = [inst.args[0] for inst in module.capabilities]
+    if RULES.keys().isdisjoint(declared):
+        return False
+    before = implied_by(declared)
+    everything = Survey(Types(module))
+    if not before.isdisjoint(_OPAQUE) or not _all_known(everything):
+        return False
+    live = _live_globals(everything)
+    survey = Survey(everything.types, live)
+    needed = {
+        capability
+        for capability in before
+        if capability not in RULES or next(iter(RULES[capability](survey)), None)
+    }
+    kept = [capability for capability in declared if capability in needed]
+    if len(kept) == len(declared):
+        return False
+    kept += sorted(needed - implied_by(kept))  # a dropped capability had declared these implicitly
+    after = implied_by(kept)
+    module.capabilities[:] = [Inst(Op.Capability, 0, 0, [capability]) for capability in kept]
+    if Capability.PhysicalStorageBufferAddresses in before - after:
+        module.memory_model[0].args[0] = AddressingModel.Logical
+    _drop_extensions(module, before, after)
+    _keep_globals(module, live)
+    return True
+
+
+def _all_known(survey: Survey) -> bool:
+    """An instruction or capability that is newer than the grammar might need anything."""
+    module = survey.module
+    return all(inst.args[0] in NAMES["Capability"] for inst in module.capabilities) and all(
+        inst.known for inst in chain(module.globals, survey.code)
+    )
