@@ -1,0 +1,142 @@
+"""Turns a branch around a few cheap instructions into selects, and drops the empty arm of a branch."""
+
+from collections import Counter
+
+from spvbuild._bundled.grammar import Glsl, Op, SelectionControl
+from spvbuild.spirv.editing import Editor
+from spvbuild.spirv.instruction import Block, Function, Inst
+from spvbuild.spirv.numbers import BOOLEAN, Shape
+
+_MAX_SPECULATED = 6  # instructions, in both arms together
+_MAX_SELECTS = 4
+# Defined for every input, so not division, nor conversion of a float to an integer.
+_CHEAP = frozenset(
+    (
+        *(Op.VectorShuffle, Op.CompositeConstruct, Op.CompositeExtract, Op.CompositeInsert, Op.Bitcast),
+        *(Op.ConvertSToF, Op.ConvertUToF, Op.UConvert, Op.SConvert, Op.FConvert, Op.VectorTimesScalar),
+        *range(Op.SNegate, Op.FMul + 1),
+        *range(Op.Any, Op.IsInf + 1),
+        *range(Op.LogicalEqual, Op.FUnordGreaterThanEqual + 1),
+        *range(Op.ShiftRightLogical, Op.Not + 1),
+    )
+)
+_CHEAP_GLSL = frozenset((Glsl.FAbs, Glsl.SAbs, Glsl.Floor, Glsl.Fma, *range(Glsl.FMin, Glsl.SMax + 1)))
+_MERGES = (Op.SelectionMerge, Op.LoopMerge)
+
+
+def simplify_branches(editor: Editor, function: Function) -> None:
+    """Call it before `Editor.walk`, which patches the labels of the blocks that go."""
+    if len(function.blocks) > 1:
+        _Branches(editor, function).run()
+
+
+class _Branches:
+    def __init__(self, editor: Editor, function: Function) -> None:
+        self._editor = editor
+        self._function = function
+        self._blocks = {block.insts[0].id: block for block in function.blocks}
+        words: list[int] = []
+        for block in function.blocks:
+            insts = block.insts
+            end = len(insts) - 1
+            while insts[end].op == Op.Line or insts[end].op == Op.NoLine:
+                end -= 1
+            words += insts[end].args
+            if insts[end - 1].op in _MERGES:
+                words += insts[end - 1].args[:2]
+        # A literal that passes for a label only makes this too careful.
+        self._mentions = Counter(words)
+
+    def run(self) -> None:
+        kept: list[Block] = []
+        for block in self._function.blocks:
+            insts = block.insts
+            if insts[0].id not in self._blocks:
+                continue
+            flattened = False
+            while insts[-2].op == Op.SelectionMerge and self._flatten(insts):
+                flattened = True
+            if not (flattened and kept and self._join_loop_header(kept[-1].insts, insts)):
+                kept.append(block)
+        self._function.blocks[:] = kept
+
+    def _arm(self, label: int, merge: int) -> list[Inst] | None:
+        """The block, if it is the whole of an arm."""
+        block = self._blocks.get(label)
+        if block and self._mentions[label] == 1 and label not in self._editor.pinned:
+            last = block.insts[-1]
+            if last.op == Op.Branch and last.args[0] == merge:
+                return block.insts
+        return None
+
+    def _absorb(self, label: Inst, header: list[Inst]) -> None:
+        del self._blocks[label.id]
+        self._editor.replace(label, header[0].id)
+
+    def _flatten(self, header: list[Inst]) -> bool:
+        branch, (merge, control) = header[-1], header[-2].args
+        if branch.op != Op.BranchConditional or control & SelectionControl.DontFlatten:
+            return False
+        targets = [label for label in branch.args[1:3] if label != merge]
+        arms = [arm for label in targets if (arm := self._arm(label, merge))]
+        if arms and len(arms) == len(targets) and self._select(header, arms, merge):
+            return True
+        empty = next((arm for arm in arms if len(arm) == 2), None)
+        if empty and len(targets) == 2:
+            branch.args[branch.args.index(empty[0].id, 1)] = merge
+            self._absorb(empty[0], header)
+        return False
+
+    def _select(self, header: list[Inst], arms: list[list[Inst]], merge: int) -> bool:
+        editor = self._editor
+        body = [inst for arm in arms for inst in arm[1:-1]]
+        if len(body) > _MAX_SPECULATED or not all(map(self._is_cheap, body)):
+            return False
+        if self._mentions[merge] != 3 or merge in editor.pinned or merge not in self._blocks:
+            return False
+        after = self._blocks[merge].insts
+        phis = [inst for inst in after if inst.op == Op.Phi]
+        if len(phis) > _MAX_SELECTS or any(
+            p.type not in editor.shapes or p.id in editor.pinned for p in phis
+        ):
+            return False
+        condition, when_true, when_false = header[-1].args[:3]
+        header[-2:] = body
+        conditions = {1: condition}
+        for phi in phis:
+            # Before SPIR-V 1.4 a select has a condition for each lane.
+            lanes = editor.shapes[phi.type].lanes if editor.module.version < (1, 4) else 1
+            if lanes not in conditions:
+                type = editor.numbers.type(Shape(BOOLEAN, 1, lanes))
+                splat = Inst(Op.CompositeConstruct, type, editor.module.new_id(), [condition] * lanes)
+                editor.defs[splat.id], conditions[lanes] = splat, splat.id
+                header.append(splat)
+            first, parent, second, other = phi.args
+            if parent == when_false or other == when_true:
+                first, second = second, first
+            editor.rewrite(phi, Op.Select, [conditions[lanes], first, second])
+        header += after[1:]
+        for block in (*arms, after):
+            self._absorb(block[0], header)
+        return True
+
+    def _is_cheap(self, inst: Inst) -> bool:
+        editor = self._editor
+        if inst.type not in editor.shapes or inst.id in editor.pinned:
+            return False
+        if inst.op == Op.ExtInst:
+            return inst.args[0] == editor.glsl and inst.args[1] in _CHEAP_GLSL
+        return inst.op in _CHEAP
+
+    def _join_loop_header(self, header: list[Inst], test: list[Inst]) -> bool:
+        """A loop's test that has lost its own branches can be part of the loop's header."""
+        label = test[0].id
+        if header[-2].op != Op.LoopMerge or header[-1].op != Op.Branch or header[-1].args[0] != label:
+            return False
+        if self._mentions[label] != 1 or label in self._editor.pinned or any(i.op == Op.Phi for i in test):
+            return False
+        if test[-1].op != Op.BranchConditional or test[-2].op in _MERGES:
+            return False
+        header[-2:] = [*test[1:-1], header[-2], test[-1]]
+        self._absorb(test[0], header)
+        return True
