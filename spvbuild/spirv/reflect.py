@@ -144,10 +144,20 @@ class _Reflector:
         decorations = self.decorations.of(variable.id)
         described |= self.type(type) | _qualifiers(decorations)
         described["locations"] = self.types.location_count(type)
+        self.locate_members(described, type)
         if Decoration.Location not in decorations:  # a block whose members each have their own
             members = described.get("members", ())
-            described["location"] = min((member.get("location", 0) for member in members), default=0)
+            described["location"] = min((member["location"] for member in members), default=0)
         return described
+
+    def locate_members(self, described: Json, type: int) -> None:
+        """A member without a location follows the one before it. An array shows its first element."""
+        location = described["location"]
+        struct = self.types[self.types.unwrap_arrays(type)[1]]
+        for member, member_type in zip(described.get("members", ()), struct.args, strict=False):
+            member["locations"] = self.types.location_count(member_type)
+            location = member.setdefault("location", location) + member["locations"]
+            self.locate_members(member, member_type)
 
     def binding(self, resource: Resource) -> Json:
         variable = resource.variable
