@@ -23,6 +23,10 @@ def _shape(item: Json) -> str:
     return repr(without_names(item))
 
 
+def _shape_in_any_set(item: Json) -> str:
+    return _shape(item | {"set": 0})
+
+
 def _pairs(items: list[Json], named: list[Json], *keys: Key) -> Iterator[tuple[Json, Json]]:
     """Each key in turn pairs what the earlier ones left. Items with equal keys pair in order."""
     for key in keys:
@@ -48,9 +52,8 @@ def adopt_names(reflection: Json, named: Json) -> None:
         pending.extend(_pairs(ours[section], theirs[section], *keys))
 
     # The shape tells apart variables that share a binding; a pass may also have moved a whole set.
-    match(
-        reflection, named, "bindings", _shape, lambda item: _shape(item | {"set": 0}), _by("set", "binding")
-    )
+    keys = _shape, _shape_in_any_set, _by("set", "binding"), _by("binding", "descriptor_type")
+    match(reflection, named, "bindings", *keys)
     match(reflection, named, "push_constants", _shape, _by())
     match(reflection, named, "specialization_constants", _by("id"))
     for ours, theirs in _pairs(reflection["entry_points"], named["entry_points"], _by("name", "stage")):
