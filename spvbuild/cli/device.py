@@ -1,0 +1,71 @@
+"""spvbuild device: list, show, export and compare devices."""
+
+import argparse
+import json
+import os
+
+from spvbuild.device import builtin
+from spvbuild.device.describe import differences, export, format_table, summary
+from spvbuild.device.lookup import is_local, load_device
+from spvbuild.device.model import Device
+from spvbuild.device.vulkan.query import NoDriver, local_devices, local_profile
+from spvbuild.files import Files, write_atomically
+
+_NAME = "a built-in name, a profile's path (FILE.json or FILE.json#PROFILE), local or local:SELECTOR"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    listing = actions.add_parser("list", help="the built-in devices and those of this machine")
+    listing.set_defaults(action=_list)
+    show = actions.add_parser("show", help="what a device offers to shaders")
+    show.set_defaults(action=_show)
+    exporting = actions.add_parser("export", help="write a device as Vulkan Profiles JSON")
+    exporting.add_argument("-o", "--output", metavar="FILE", help="the default is standard output")
+    exporting.set_defaults(action=_export)
+    for action in (show, exporting):
+        action.add_argument("device", nargs="?", default="local", help=_NAME)
+    diff = actions.add_parser("diff", help="where two devices differ for shaders")
+    diff.add_argument("devices", nargs=2, metavar="DEVICE", help=_NAME)
+    diff.set_defaults(action=_diff)
+
+
+def run(options: argparse.Namespace) -> int:
+    options.action(options)
+    return 0
+
+
+def _load(name: str) -> Device:
+    return load_device(name, os.getcwd(), Files())
+
+
+def _list(options: argparse.Namespace) -> None:
+    rows = [(name, "{}.{}".format(*each.version), each.label) for name, each in builtin.DEVICES.items()]
+    try:
+        for index, label in enumerate(local_devices(Files())):
+            rows.append((f"local:{index}", "{}.{}".format(*_load(f"local:{index}").version), label))
+    except NoDriver as error:
+        rows.append(("local", "-", f"none: {error}"))
+    print(format_table([("device", "Vulkan", ""), *rows]))
+
+
+def _show(options: argparse.Namespace) -> None:
+    device = _load(options.device)
+    print(f"{device.name}: {device.label}")
+    print(format_table(list(summary(device).items())))
+
+
+def _export(options: argparse.Namespace) -> None:
+    name = options.device
+    # The driver's own answer has everything, which other tools that read profiles may want.
+    document = local_profile(name.partition(":")[2], Files()) if is_local(name) else export(_load(name))
+    text = json.dumps(document, indent=2) + "\n"
+    if options.output:
+        write_atomically(options.output, text.encode())
+    else:
+        print(text, end="")
+
+
+def _diff(options: argparse.Namespace) -> None:
+    rows = differences(*map(_load, options.devices))
+    print(format_table([("", *options.devices), *rows]) if rows else "no differences that bear on shaders")

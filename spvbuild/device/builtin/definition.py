@@ -1,0 +1,21 @@
+"""The shape of a built-in device."""
+
+from typing import NamedTuple
+
+from spvbuild.device.limits import Value
+
+
+class Definition(NamedTuple):
+    label: str
+    version: tuple[int, int]
+    # Names as in Facts, between spaces; `-name` is stated to be false. Mandatory features are left out.
+    has: str = ""
+    limits: dict[str, Value] = {}  # noqa: RUF012 (never changed)
+    parent: str = ""
+    published_as: tuple[str, ...] = ()  # so that a profile file can inherit from it
+
+
+def subgroup(stages: str = "", operations: str = "") -> str:
+    names = [f"subgroupSupportedStages=VK_SHADER_STAGE_{stage}" for stage in stages.split()]
+    names += (f"subgroupSupportedOperations=VK_SUBGROUP_FEATURE_{each}_BIT" for each in operations.split())
+    return f" {' '.join(names)} "

@@ -1,0 +1,174 @@
+"""Two real devices.
+
+The facts are from reports to the Vulkan Hardware Database (vulkan.gpuinfo.org) by Sascha Willems and its
+contributors, licensed CC BY 4.0, and are reduced here to what bears on shaders.
+"""
+
+from spvbuild.device.builtin.definition import Definition, subgroup
+
+DEVICES = {
+    "apple-m1": Definition(
+        "Apple M1 with MoltenVK, on macOS 26.5",
+        (1, 4),
+        """VK_AMD_gpu_shader_half_float VK_AMD_shader_image_load_store_lod VK_AMD_shader_trinary_minmax
+        VK_EXT_buffer_device_address VK_EXT_descriptor_indexing VK_EXT_fragment_shader_interlock
+        VK_EXT_post_depth_coverage VK_EXT_shader_atomic_float VK_EXT_shader_demote_to_helper_invocation
+        VK_EXT_shader_stencil_export VK_EXT_shader_subgroup_ballot VK_EXT_shader_subgroup_vote
+        VK_EXT_shader_viewport_index_layer VK_INTEL_shader_integer_functions2 VK_KHR_16bit_storage
+        VK_KHR_8bit_storage VK_KHR_buffer_device_address VK_KHR_device_group
+        VK_KHR_format_feature_flags2 VK_KHR_fragment_shader_barycentric VK_KHR_multiview
+        VK_KHR_portability_subset VK_KHR_relaxed_block_layout VK_KHR_shader_draw_parameters
+        VK_KHR_shader_float_controls VK_KHR_shader_integer_dot_product VK_KHR_shader_non_semantic_info
+        VK_KHR_shader_subgroup_uniform_control_flow VK_KHR_shader_terminate_invocation VK_KHR_spirv_1_4
+        VK_KHR_storage_buffer_storage_class VK_KHR_variable_pointers VK_KHR_vulkan_memory_model
+        VK_NV_fragment_shader_barycentric
+        denormBehaviorIndependence=VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE dualSrcBlend
+        fragmentShaderPixelInterlock fragmentShaderSampleInterlock multiViewport
+        roundingModeIndependence=VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE shaderBufferFloat32AtomicAdd
+        shaderBufferFloat32Atomics shaderClipDistance shaderFloat16
+        shaderInputAttachmentArrayDynamicIndexing shaderInputAttachmentArrayNonUniformIndexing
+        shaderInt64 shaderResourceMinLod shaderRoundingModeRTEFloat16 shaderRoundingModeRTEFloat32
+        shaderRoundingModeRTEFloat64 shaderSampleRateInterpolationFunctions shaderSharedFloat32AtomicAdd
+        shaderSharedFloat32Atomics shaderSignedZeroInfNanPreserveFloat64
+        shaderStorageImageArrayNonUniformIndexing shaderStorageImageReadWithoutFormat
+        shaderStorageImageWriteWithoutFormat shaderStorageTexelBufferArrayNonUniformIndexing
+        shaderTessellationAndGeometryPointSize shaderUniformBufferArrayNonUniformIndexing
+        storageInputOutput16 storagePushConstant16 storagePushConstant8
+        subgroupQuadOperationsInAllStages tessellationShader uniformAndStorageBuffer16BitAccess
+        uniformAndStorageBuffer8BitAccess vertexPipelineStoresAndAtomics"""
+        + subgroup(
+            """COMPUTE_BIT FRAGMENT_BIT TESSELLATION_CONTROL_BIT""",
+            """ARITHMETIC BALLOT BASIC CLUSTERED QUAD SHUFFLE SHUFFLE_RELATIVE VOTE""",
+        ),
+        {
+            "maxBoundDescriptorSets": 8,
+            "maxComputeSharedMemorySize": 32768,
+            "maxComputeWorkGroupInvocations": 1024,
+            "maxComputeWorkGroupSize": [1024, 1024, 1024],
+            "maxFragmentCombinedOutputResources": 287,
+            "maxFragmentInputComponents": 124,
+            "maxFragmentOutputAttachments": 8,
+            "maxPerStageDescriptorInputAttachments": 256,
+            "maxPerStageDescriptorSampledImages": 256,
+            "maxPerStageDescriptorStorageBuffers": 31,
+            "maxPerStageDescriptorStorageImages": 256,
+            "maxPerStageDescriptorUniformBuffers": 31,
+            "maxPerStageDescriptorUpdateAfterBindAccelerationStructures": 500000,
+            "maxPerStageDescriptorUpdateAfterBindInputAttachments": 256,
+            "maxPerStageDescriptorUpdateAfterBindSampledImages": 1000000,
+            "maxPerStageDescriptorUpdateAfterBindSamplers": 1024,
+            "maxPerStageDescriptorUpdateAfterBindStorageBuffers": 1000000,
+            "maxPerStageDescriptorUpdateAfterBindStorageImages": 1000000,
+            "maxPerStageDescriptorUpdateAfterBindUniformBuffers": 1000000,
+            "maxPerStageResources": 287,
+            "maxPerStageUpdateAfterBindResources": 1000000,
+            "maxPushConstantsSize": 4096,
+            "maxTessellationControlPerVertexInputComponents": 124,
+            "maxTessellationControlPerVertexOutputComponents": 124,
+            "maxTessellationEvaluationInputComponents": 124,
+            "maxTessellationEvaluationOutputComponents": 124,
+            "maxVertexInputAttributes": 31,
+            "maxVertexOutputComponents": 124,
+        },
+    ),
+    "steam-deck": Definition(
+        "The Steam Deck's class: RDNA2 with RADV (a Radeon RX 6600, Mesa 23.2)",
+        (1, 3),
+        """VK_AMD_gcn_shader VK_AMD_gpu_shader_half_float VK_AMD_gpu_shader_int16 VK_AMD_shader_ballot
+        VK_AMD_shader_early_and_late_fragment_tests VK_AMD_shader_explicit_vertex_parameter
+        VK_AMD_shader_fragment_mask VK_AMD_shader_image_load_store_lod VK_AMD_shader_trinary_minmax
+        VK_AMD_texture_gather_bias_lod VK_EXT_buffer_device_address VK_EXT_conservative_rasterization
+        VK_EXT_descriptor_indexing VK_EXT_fragment_shader_interlock VK_EXT_mesh_shader
+        VK_EXT_post_depth_coverage VK_EXT_shader_atomic_float VK_EXT_shader_atomic_float2
+        VK_EXT_shader_demote_to_helper_invocation VK_EXT_shader_image_atomic_int64
+        VK_EXT_shader_stencil_export VK_EXT_shader_subgroup_ballot VK_EXT_shader_subgroup_vote
+        VK_EXT_shader_viewport_index_layer VK_GOOGLE_decorate_string VK_GOOGLE_hlsl_functionality1
+        VK_GOOGLE_user_type VK_INTEL_shader_integer_functions2 VK_KHR_16bit_storage VK_KHR_8bit_storage
+        VK_KHR_buffer_device_address VK_KHR_device_group VK_KHR_format_feature_flags2
+        VK_KHR_fragment_shader_barycentric VK_KHR_fragment_shading_rate VK_KHR_multiview
+        VK_KHR_ray_query VK_KHR_ray_tracing_maintenance1 VK_KHR_ray_tracing_pipeline
+        VK_KHR_relaxed_block_layout VK_KHR_shader_clock VK_KHR_shader_draw_parameters
+        VK_KHR_shader_float_controls VK_KHR_shader_integer_dot_product VK_KHR_shader_non_semantic_info
+        VK_KHR_shader_subgroup_uniform_control_flow VK_KHR_shader_terminate_invocation VK_KHR_spirv_1_4
+        VK_KHR_storage_buffer_storage_class VK_KHR_variable_pointers VK_KHR_vulkan_memory_model
+        VK_KHR_workgroup_memory_explicit_layout VK_NV_compute_shader_derivatives accelerationStructure
+        attachmentFragmentShadingRate computeDerivativeGroupLinear
+        denormBehaviorIndependence=VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY dualSrcBlend
+        fragmentShaderPixelInterlock fragmentShaderSampleInterlock fragmentStoresAndAtomics
+        geometryShader geometryStreams imageCubeArray multiViewport primitiveFragmentShadingRate
+        roundingModeIndependence=VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY sampleRateShading
+        scalarBlockLayout shaderBufferFloat32AtomicMinMax shaderBufferFloat32Atomics
+        shaderBufferFloat64AtomicMinMax shaderBufferFloat64Atomics shaderBufferInt64Atomics
+        shaderClipDistance shaderCullDistance shaderDenormFlushToZeroFloat16
+        shaderDenormFlushToZeroFloat32 shaderDenormFlushToZeroFloat64 shaderDenormPreserveFloat16
+        shaderDenormPreserveFloat32 shaderDenormPreserveFloat64 shaderDeviceClock shaderFloat16
+        shaderFloat64 shaderImageFloat32AtomicMinMax shaderImageFloat32Atomics shaderImageGatherExtended
+        shaderInputAttachmentArrayDynamicIndexing shaderInputAttachmentArrayNonUniformIndexing
+        shaderInt16 shaderInt8 shaderResourceMinLod shaderResourceResidency shaderRoundingModeRTEFloat16
+        shaderRoundingModeRTEFloat32 shaderRoundingModeRTEFloat64 shaderRoundingModeRTZFloat16
+        shaderRoundingModeRTZFloat32 shaderRoundingModeRTZFloat64 shaderSharedFloat32AtomicAdd
+        shaderSharedFloat32AtomicMinMax shaderSharedFloat32Atomics shaderSharedFloat64AtomicMinMax
+        shaderSharedFloat64Atomics shaderSharedInt64Atomics shaderSignedZeroInfNanPreserveFloat16
+        shaderSignedZeroInfNanPreserveFloat32 shaderSignedZeroInfNanPreserveFloat64
+        shaderStorageImageArrayDynamicIndexing shaderStorageImageArrayNonUniformIndexing
+        shaderStorageImageMultisample shaderStorageImageReadWithoutFormat
+        shaderStorageImageWriteWithoutFormat shaderStorageTexelBufferArrayNonUniformIndexing
+        shaderTessellationAndGeometryPointSize shaderUniformBufferArrayDynamicIndexing
+        shaderUniformBufferArrayNonUniformIndexing storageInputOutput16 storagePushConstant16
+        storagePushConstant8 subgroupQuadOperationsInAllStages tessellationShader transformFeedback
+        uniformAndStorageBuffer16BitAccess uniformAndStorageBuffer8BitAccess variablePointers
+        vertexPipelineStoresAndAtomics workgroupMemoryExplicitLayout16BitAccess
+        workgroupMemoryExplicitLayout8BitAccess workgroupMemoryExplicitLayoutScalarBlockLayout"""
+        + subgroup(
+            """ANY_HIT_BIT_KHR CALLABLE_BIT_KHR CLOSEST_HIT_BIT_KHR COMPUTE_BIT FRAGMENT_BIT GEOMETRY_BIT
+            INTERSECTION_BIT_KHR MESH_BIT_EXT MISS_BIT_KHR RAYGEN_BIT_KHR TASK_BIT_EXT
+            TESSELLATION_CONTROL_BIT TESSELLATION_EVALUATION_BIT VERTEX_BIT""",
+            """ARITHMETIC BALLOT BASIC CLUSTERED QUAD SHUFFLE SHUFFLE_RELATIVE VOTE""",
+        ),
+        {
+            "maxBoundDescriptorSets": 32,
+            "maxComputeSharedMemorySize": 65536,
+            "maxComputeWorkGroupInvocations": 1024,
+            "maxComputeWorkGroupSize": [1024, 1024, 1024],
+            "maxFragmentCombinedOutputResources": 8388606,
+            "maxFragmentInputComponents": 128,
+            "maxFragmentOutputAttachments": 8,
+            "maxGeometryOutputComponents": 128,
+            "maxGeometryShaderInvocations": 127,
+            "maxMeshPayloadAndSharedMemorySize": 45056,
+            "maxMeshWorkGroupInvocations": 256,
+            "maxMeshWorkGroupSize": [256, 256, 256],
+            "maxPerStageDescriptorAccelerationStructures": 8388606,
+            "maxPerStageDescriptorInputAttachments": 8388606,
+            "maxPerStageDescriptorSampledImages": 8388606,
+            "maxPerStageDescriptorSamplers": 8388606,
+            "maxPerStageDescriptorStorageBuffers": 8388606,
+            "maxPerStageDescriptorStorageImages": 8388606,
+            "maxPerStageDescriptorUniformBuffers": 8388606,
+            "maxPerStageDescriptorUpdateAfterBindAccelerationStructures": 8388606,
+            "maxPerStageDescriptorUpdateAfterBindInputAttachments": 8388606,
+            "maxPerStageDescriptorUpdateAfterBindSampledImages": 8388606,
+            "maxPerStageDescriptorUpdateAfterBindSamplers": 8388606,
+            "maxPerStageDescriptorUpdateAfterBindStorageBuffers": 8388606,
+            "maxPerStageDescriptorUpdateAfterBindStorageImages": 8388606,
+            "maxPerStageDescriptorUpdateAfterBindUniformBuffers": 8388606,
+            "maxPerStageResources": 8388606,
+            "maxPerStageUpdateAfterBindResources": 8388606,
+            "maxPushConstantsSize": 256,
+            "maxTaskPayloadAndSharedMemorySize": 65536,
+            "maxTaskSharedMemorySize": 65536,
+            "maxTaskWorkGroupInvocations": 1024,
+            "maxTaskWorkGroupSize": [1024, 1024, 1024],
+            "maxTessellationControlPerVertexInputComponents": 128,
+            "maxTessellationControlPerVertexOutputComponents": 128,
+            "maxTessellationEvaluationInputComponents": 128,
+            "maxTessellationEvaluationOutputComponents": 128,
+            "maxTexelGatherOffset": 31,
+            "maxTexelOffset": 31,
+            "maxVertexInputAttributes": 32,
+            "maxVertexOutputComponents": 128,
+            "minTexelGatherOffset": -32,
+            "minTexelOffset": -32,
+        },
+    ),
+}
