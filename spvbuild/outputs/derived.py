@@ -10,6 +10,7 @@ from spvbuild.outputs.shader import BuiltShader
 HEADER = "shaders.h"
 PACK = "shaders.pack"
 _WHOLE_TARGET = {"header": [HEADER], "pack": [PACK_READER, PACK]}
+_pack_memos: dict[str, dict[str, tuple[bytes, int]]] = {}  # by target, for a watcher's later rounds
 
 
 def reflection_path(shader_path: str) -> str:
@@ -39,7 +40,7 @@ def derived_files(
         from spvbuild.outputs.pack import pack
 
         yield PACK_READER, c_reader()
-        yield PACK, pack(table)
+        yield PACK, pack(table, _pack_memos.setdefault(target, {}))
 
 
 @lru_cache(maxsize=256)

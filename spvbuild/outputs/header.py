@@ -54,7 +54,9 @@ def _words(module: bytes) -> bytes:
         words.byteswap()
     text = b"0x" + hexlify(words.tobytes(), b",", 4).replace(b",", b",0x")
     width = _WORDS_A_LINE * len("0x00000000,")
-    return b"\n".join([text[start : start + width] for start in range(0, len(text), width)])
+    text = b"\n".join([text[start : start + width] for start in range(0, len(text), width)])
+    # Leading zeros are nearly half of the text. Of eight digits, these take at most seven.
+    return text.replace(b"x0000", b"x").replace(b"x00", b"x").replace(b"x0", b"x")
 
 
 def header(target: str, catalog: Catalog) -> bytes:

@@ -4,6 +4,7 @@ Variants are neighbours in a small block that is compressed whole. That beat a t
 which has to be stored too and is slow to make, and a reader still unpacks only the block that it needs.
 """
 
+from collections.abc import Iterator
 from zlib import crc32
 
 from zstandard import ZstdCompressor
@@ -17,9 +18,32 @@ from spvbuild.outputs.word_coding import encode
 BLOCK_BYTES = 256 << 10
 BLOCK_MODULES = 64
 LEVEL = 9
+MEMO_BYTES = 64 << 20
+
+# A module's hash -> its coding, and its number of words.
+Memo = dict[str, tuple[bytes, int]]
 
 
-def pack(catalog: Catalog) -> bytes:
+def _coded_modules(catalog: Catalog, memo: Memo) -> Iterator[tuple[bytes, int]]:
+    for gone in memo.keys() - {shader.sha256 for shader in catalog.modules}:
+        memo.pop(gone, None)
+    total = 0
+    for shader in catalog.modules:
+        found = memo.get(shader.sha256)
+        if found is None:
+            module = shader.load()
+            found = encode(module), len(module) // 4
+            _check_size(shader.path, max(len(module), len(found[0])))
+        total += len(found[0])
+        if total <= MEMO_BYTES:
+            memo[shader.sha256] = found
+        else:
+            memo.pop(shader.sha256, None)
+        yield found
+
+
+def pack(catalog: Catalog, memo: Memo | None = None) -> bytes:
+    """Coding is most of the work, so `memo` carries it from one pack of a target to the next."""
     compressor = ZstdCompressor(level=LEVEL)
     blocks: list[bytes] = []
     block_records, module_records, block = bytearray(), bytearray(), bytearray()
@@ -30,14 +54,11 @@ def pack(catalog: Catalog) -> bytes:
         block_records.extend(layout.BLOCK.pack(len(blocks[-1]), len(block), crc32(blocks[-1])))
         block.clear()
 
-    for shader in catalog.modules:
-        module = shader.load()
-        coded = encode(module)
-        _check_size(shader.path, max(len(module), len(coded)))
+    for coded, word_count in _coded_modules(catalog, {} if memo is None else memo):
         if block and (len(block) + len(coded) > BLOCK_BYTES or in_block == BLOCK_MODULES):
             close_block()
             in_block = 0
-        module_records += layout.MODULE.pack(len(blocks), len(block), len(coded), len(module) // 4)
+        module_records += layout.MODULE.pack(len(blocks), len(block), len(coded), word_count)
         block += coded
         in_block += 1
     if block:

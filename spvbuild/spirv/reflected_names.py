@@ -55,7 +55,7 @@ def adopt_names(reflection: Json, named: Json) -> None:
     keys = _shape, _shape_in_any_set, _by("set", "binding"), _by("binding", "descriptor_type")
     match(reflection, named, "bindings", *keys)
     match(reflection, named, "push_constants", _shape, _by())
-    match(reflection, named, "specialization_constants", _by("id"))
+    match(reflection, named, "specialization_constants", _shape, _by("id"))
     for ours, theirs in _pairs(reflection["entry_points"], named["entry_points"], _by("name", "stage")):
         for section in ("inputs", "outputs"):
             match(ours, theirs, section, _by("location", "component", "index"))

@@ -89,7 +89,7 @@ def test_hostile_text_comes_back_unchanged(tmp_path, compiler, one_copy):
         shader.path: (shader.load(), {"=".join(pair).encode() for pair in shader.defines.items()})
         for shader in shaders
     }
-    assert (tmp_path / "shaders.h").read_text("ascii").count("0x07230203") == 3
+    assert (tmp_path / "shaders.h").read_text("ascii").count("0x7230203") == 3
 
 
 def test_lookup_by_variant_beside_other_targets_and_the_pack_reader(tmp_path):

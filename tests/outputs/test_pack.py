@@ -112,6 +112,14 @@ def test_many_blocks_round_trip_and_damage_stays_in_its_block(c_reader):
         assert reader.read(shaders[0].path) == shaders[0].load()
 
 
+def test_a_second_pack_codes_only_what_changed():
+    first, memo = list(map(variant, range(3))), {}
+    pack(catalog(first), memo)
+    unreadable = [shader._replace(load=None) for shader in first[1:]]
+    assert pack(catalog([*unreadable, variant(3)]), memo) == pack(catalog([*first[1:], variant(3)]))
+    assert first[0].sha256 not in memo
+
+
 def test_an_empty_pack(c_reader):
     data = pack(catalog([]))
     assert python_reader(data) == c_reader([data])[0] == []
