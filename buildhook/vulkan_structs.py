@@ -1,6 +1,7 @@
 """Reduces the Vulkan registry, which takes 1.5 s to load, to what calling a driver needs."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,12 @@ def _device_structs(vk: Any, head: str) -> dict[str, Any]:
     """What can be chained to `head`, with the version and extensions of which a device needs one."""
     chained = (vk.structs[name] for name in vk.structs[head].extendedBy)
     return {s.name: [_version(s.version), s.extensions] for s in chained if not s.protect}
+
+
+def _shader_extensions(vk: Any) -> list[str]:
+    """The extensions that enable some SPIR-V capability or extension."""
+    rules = [rule for entry in vk.spirv for rule in entry.enable]
+    return sorted({name for r in rules for name in re.findall(r"VK_\w+", f"{r.extension} {r.requires}")})
 
 
 def _table(vk: Any) -> dict[str, Any]:
@@ -50,7 +57,7 @@ def _table(vk: Any) -> dict[str, Any]:
         "features": _device_structs(vk, "VkPhysicalDeviceFeatures2"),
         "properties": _device_structs(vk, "VkPhysicalDeviceProperties2"),
         "extensions": {name: e.depends for name, e in vk.extensions.items() if e.device and not e.protect},
-        "storage_formats": {f.spirvImageFormat: name for name, f in vk.formats.items() if f.spirvImageFormat},
+        "shader_extensions": _shader_extensions(vk),
     }
 
 

@@ -37,6 +37,10 @@ class DriverProcess:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
+    @property
+    def running(self) -> bool:
+        return self._running is not None
+
     def call(self, function: str, *arguments: object, seconds: float) -> Any:
         """`function` is `module.name` under `driver/`. Its SpvbuildError is raised here."""
         if self._running is None:

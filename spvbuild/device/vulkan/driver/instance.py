@@ -3,15 +3,21 @@
 import ctypes
 import os
 import re
+from collections.abc import Container
 from typing import Any
 
 from spvbuild.device.vulkan.driver.commands import Commands, Prototype
 from spvbuild.device.vulkan.driver.structs import TABLE, chain, constant, ctype_of, make, to_json
 from spvbuild.device.vulkan.errors import DriverRefused, NoDriver, Unsupported
 from spvbuild.device.vulkan.installation import LOADER_VARIABLE, loader_names
+from spvbuild.device.vulkan.program import NEWEST_VERSION
 
 VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
-_NEWEST_VERSION = 1 << 22 | 4 << 12
+# By default the layer falls silent about a rule after ten messages, and about a module that once passed.
+_LAYER_SETTINGS = {
+    "VK_KHRONOS_VALIDATION_ENABLE_MESSAGE_LIMIT": "false",
+    "VK_KHRONOS_VALIDATION_CHECK_SHADERS_CACHING": "false",
+}
 _Callback = Prototype(ctypes.c_uint32, ctypes.c_uint32, ctypes.c_uint32, ctypes.c_void_p, ctypes.c_void_p)
 
 
@@ -27,7 +33,9 @@ def _entry_point() -> Any:
 
 
 class Instance:
-    def __init__(self, validate: bool = False) -> None:
+    def __init__(self, validate: bool = False, version: tuple[int, int] = NEWEST_VERSION) -> None:
+        os.environ.update(_LAYER_SETTINGS)
+        self._validate = validate
         self.messages: list[tuple[bool, str, str]] = []  # (is an error, its id, its text)
         address_of = _entry_point()
         loader = Commands(lambda name: address_of(None, name))
@@ -51,7 +59,10 @@ class Instance:
             "pNext": messenger if listens else None,
             # Without this flag the loader hides MoltenVK.
             "flags": "ENUMERATE_PORTABILITY" if "VK_KHR_portability_enumeration" in offered else 0,
-            "pApplicationInfo": {"pApplicationName": "spvbuild", "apiVersion": _NEWEST_VERSION},
+            "pApplicationInfo": {
+                "pApplicationName": "spvbuild",
+                "apiVersion": version[0] << 22 | version[1] << 12,
+            },
             "ppEnabledLayerNames": [VALIDATION_LAYER] * validate,
             "ppEnabledExtensionNames": sorted(wanted & offered),
         }
@@ -60,7 +71,8 @@ class Instance:
             self.vk = Commands(lambda name: address_of(handle, name))
             if listens:
                 self.vk.CreateDebugUtilsMessengerEXT(handle, messenger, None)
-            self.devices = [PhysicalDevice(self.vk, d) for d in self.vk.EnumeratePhysicalDevices(handle)]
+            found = self.vk.EnumeratePhysicalDevices(handle)
+            self.devices = [PhysicalDevice(self.vk, device, version) for device in found]
         except (DriverRefused, Unsupported) as error:
             cause = next((text for is_error, _, text in self.messages if is_error), error)
             raise NoDriver(f"no usable Vulkan driver: {cause}") from None
@@ -79,30 +91,31 @@ class Instance:
         )
         is_error = severity == constant("VkDebugUtilsMessageSeverityFlagBitsEXT", "ERROR")
         self.messages.append((is_error, id, text.strip()))
-        return 0
+        return is_error and self._validate  # keeps an invalid call from a driver that it might crash
 
 
 class PhysicalDevice:
-    def __init__(self, vk: Commands, handle: int) -> None:
+    def __init__(self, vk: Commands, handle: int, instance_version: tuple[int, int]) -> None:
         self.vk, self.handle = vk, handle
         self.properties = to_json("VkPhysicalDeviceProperties", vk.GetPhysicalDeviceProperties(handle))
         number = self.properties["apiVersion"]
         self.version = [number >> 22 & 0x7F, number >> 12 & 0x3FF, number & 0xFFF]
+        self.usable_version = min(self.version[:2], list(instance_version))
         self.extensions = {
             extension.extensionName.decode(): extension.specVersion
             for extension in vk.EnumerateDeviceExtensionProperties(handle, None)
         }
 
-    def ask(self, kind: str) -> dict[str, dict[str, Any]]:
-        """Every struct of "features" or "properties" that the device knows, by name."""
+    def ask(self, kind: str, among: Container[str]) -> dict[str, dict[str, Any]]:
+        """By name, the structs of "features" or "properties" of its version and of these extensions."""
         names = []
         for name, (version, extensions) in TABLE[kind].items():
-            in_core = version is not None and version <= self.version[:2]
+            in_core = version is not None and version <= self.usable_version
             # From 1.2 on, a version's struct repeats the smaller ones, and cannot be enabled beside them.
-            if in_core and self.version >= [1, 2]:
+            if in_core and self.usable_version >= [1, 2]:
                 if re.fullmatch(r"VkPhysicalDeviceVulkan\d+(Features|Properties)", name):
                     names.append(name)
-            elif in_core or any(extension in self.extensions for extension in extensions):
+            elif in_core or any(extension in among for extension in extensions):
                 names.append(name)
         core = f"VkPhysicalDevice{kind.title()}"
         head, *rest = structs = [make(name) for name in (f"{core}2", *names)]
@@ -114,8 +127,8 @@ class PhysicalDevice:
         name = self.properties["deviceName"]
         capabilities = {
             "extensions": self.extensions,
-            "features": self.ask("features"),
-            "properties": self.ask("properties"),
+            "features": self.ask("features", self.extensions),
+            "properties": self.ask("properties", self.extensions),
         }
         return {
             "$schema": "https://schema.khronos.org/vulkan/profiles-0.8-latest.json",
