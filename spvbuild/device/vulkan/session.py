@@ -36,11 +36,11 @@ class Session:
             raise NoDriver(str(error)) from None
         self.name, self.features = described
 
-    def _call(self, function: str, *arguments: object) -> Any:
+    def _call(self, function: str, *arguments: object, patience: float = 1) -> Any:
         if not self._process.running:
             self._open()
         try:
-            return self._process.call(function, self.choice, *arguments, seconds=self.seconds)
+            return self._process.call(function, self.choice, *arguments, seconds=self.seconds * patience)
         except DriverRefused as error:
             if "DEVICE_LOST" in str(error):
                 self._process.stop()
@@ -49,8 +49,9 @@ class Session:
     def create(self, program: Program) -> None:
         self._call("pipeline.create", program)
 
-    def run(self, program: Program, workload: Workload) -> list[bytes]:
-        return list(self._call("execution.run", program, workload))
+    def run(self, program: Program, workload: Workload, patience: float = 1) -> list[bytes]:
+        """The contents of `workload.read_back`. `patience` multiplies the time limit."""
+        return list(self._call("execution.run", program, workload, patience=patience))
 
     def take_errors(self) -> list[tuple[str, str]]:
         """The VUID and text of what the validation layer has reported since it was last asked."""

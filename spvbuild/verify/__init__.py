@@ -1,0 +1,1 @@
+"""Runs a shader before and after its recipe on the local driver, and compares the results."""
