@@ -41,7 +41,9 @@ def _settled_fingerprint(status: os.stat_result) -> Fingerprint | None:
 
 
 class UnreadableFile(SpvbuildError):
-    pass
+    def __init__(self, cause: str, path: str = "") -> None:
+        super().__init__(f"{path}: {cause}" if path else cause)
+        self.cause = cause
 
 
 class Files:
@@ -67,19 +69,19 @@ class Files:
             self.contents[path] = (None, None)
             if os.path.isdir(path):
                 return None
-            raise UnreadableFile(f"cannot read {path}: {error.strerror}") from None
+            raise UnreadableFile(f"cannot read the file: {error.strerror}", path) from None
         try:
             status = os.fstat(descriptor)
             self.contents[path] = (None, None)
             if not stat.S_ISREG(status.st_mode):
                 return None
             if status.st_size > MAX_FILE_BYTES:
-                raise UnreadableFile(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+                raise UnreadableFile(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", path)
             seen = _settled_fingerprint(status)
             with open(descriptor, "rb", buffering=0, closefd=False) as file:
                 data = file.readall()
         except OSError as error:
-            raise UnreadableFile(f"cannot read {path}: {error.strerror}") from None
+            raise UnreadableFile(f"cannot read the file: {error.strerror}", path) from None
         finally:
             os.close(descriptor)
         self.contents[path] = (seen, digest(data))
@@ -96,9 +98,16 @@ class Files:
             return {}
         except OSError as error:
             self.listings[folder] = (None, None)
-            raise UnreadableFile(f"cannot list {folder}: {error.strerror}") from None
+            raise UnreadableFile(f"cannot list the folder: {error.strerror}", folder) from None
         self.listings[folder] = (seen, digest(ascii(entries).encode()))
         return entries
+
+    def exists(self, path: str) -> bool:
+        """Whether there is such a file. One that exists goes on record when it is read."""
+        found = os.path.isfile(path)
+        if not found:
+            self.contents[path] = (None, None)
+        return found
 
     def identify(self, path: str) -> Fingerprint | None:
         """For programs and drivers, which are too large to hash on every build. None where absent."""
@@ -155,20 +164,28 @@ if TYPE_CHECKING:
     Look = Callable[[Files, str], object]
 
 
-def write_atomically(path: str, data: bytes) -> None:
-    """Readers see the old file or the new one, never a part. Creates missing folders."""
+def write_atomically(path: str, data: bytes, staging: str | None = None) -> None:
+    """Readers see the old file or the new one, never a part. Creates missing folders.
+
+    The new file is written in `staging`, so that whoever owns that folder can sweep up after a killed process.
+    """
     folder = os.path.dirname(path) or "."
-    temporary = os.path.join(folder, f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}")
-    try:
-        try:
-            file = open(temporary, "xb")  # noqa: SIM115
-        except FileNotFoundError:
-            os.makedirs(folder, exist_ok=True)
-            file = open(temporary, "xb")  # noqa: SIM115
-        with file:
+    temporary = os.path.join(staging or folder, f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}")
+
+    def write() -> None:
+        with open(temporary, "wb") as file:
             file.write(data)
         os.replace(temporary, path)
-    except BaseException:
+
+    try:
+        try:
+            write()
+        except FileNotFoundError:
+            os.makedirs(folder, exist_ok=True)
+            write()
+    except BaseException as error:
         if os.path.lexists(temporary):
             os.unlink(temporary)
+        if isinstance(error, OSError):
+            error.filename, error.filename2 = path, None
         raise

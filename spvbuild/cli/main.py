@@ -2,15 +2,23 @@
 
 import os
 import sys
+import time
 
+from spvbuild.cli import stamp
 from spvbuild.errors import SpvbuildError
 
 
 def main(arguments: list[str]) -> int:
+    started = time.perf_counter()
     try:
+        if arguments[:1] == ["build"] and (recalled := stamp.recall(arguments)):
+            sys.stderr.write(recalled[1])
+            print(recalled[0].replace(stamp.SECONDS, f"{time.perf_counter() - started:.2f}"), flush=True)
+            return 0
         from spvbuild.cli.parser import parse
 
         options = parse(arguments)
+        options.arguments, options.started = arguments, started
         return int(options.run(options))
     except SpvbuildError as error:
         print(f"spvbuild: error: {error}", file=sys.stderr)
@@ -27,4 +35,6 @@ def main(arguments: list[str]) -> int:
 
 
 def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(main(sys.argv[1:]))

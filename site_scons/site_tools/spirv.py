@@ -1,0 +1,5 @@
+"""Lets an SConstruct say `Environment(tools=["default", "spirv"])`."""
+
+from spvbuild.scons import exists, generate
+
+__all__ = ["exists", "generate"]

@@ -1,0 +1,94 @@
+"""The Python API. `spvbuild` re-exports it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from spvbuild.config.loader import DEFAULT_CONFIG
+from spvbuild.config.shapes import Place
+from spvbuild.config.single import JobTemplate
+from spvbuild.diagnostics import Diagnostic
+from spvbuild.engine.builder import Builder
+from spvbuild.engine.devices import DeviceCheck
+from spvbuild.engine.project import Project, Selection
+from spvbuild.engine.result import BuildResult, group_messages
+from spvbuild.engine.scheduler import open_scheduler
+from spvbuild.engine.single import produce_checked
+from spvbuild.errors import ShaderError
+from spvbuild.files import Files
+from spvbuild.sources.tree import SourceTree
+
+Path = str | os.PathLike[str]
+
+
+class Shader(NamedTuple):
+    binary: bytes
+    needs: dict[str, Any]
+    diagnostics: list[Diagnostic]  # warnings and notes
+
+
+class Session:
+    """Keeps the workers warm between calls. Files are read afresh on each. Threads may share one."""
+
+    def __init__(self, workers: int | None = None) -> None:
+        self._scheduler = open_scheduler(workers)
+
+    def build(
+        self,
+        config: Path = DEFAULT_CONFIG,
+        *,
+        targets: Sequence[str] = (),
+        sources: Sequence[str] = (),
+        variants: Sequence[str] = (),
+        shaders: Sequence[Mapping[str, Any]] = (),
+    ) -> BuildResult:
+        """As `spvbuild build`; `shaders` adds blocks. Failed shaders are in the result. Raises UsageError."""
+        builder = Builder(Project.load(os.fspath(config), shaders), self._scheduler)
+        return builder.build(Selection(targets, sources, variants))
+
+    def optimize(
+        self, source: Path, *, config: Path | None = None, target: str | None = None, **settings: Any
+    ) -> Shader:
+        """Builds one file in memory. `settings` are TOML keys. Raises UsageError or ShaderError."""
+        files = Files()
+        if "include" in settings and not isinstance(settings["include"], str):
+            settings["include"] = list(map(os.fspath, settings["include"]))
+        template = JobTemplate(
+            files,
+            settings,
+            place=Place("optimize()"),
+            folder=os.getcwd(),
+            config=os.fspath(config) if config else None,
+            target=target,
+        )
+        job, root = template.job(os.path.abspath(source))._replace(target=target or ""), template.config.root
+        product = produce_checked(
+            job, SourceTree(root, files), DeviceCheck(template.target, files), self._scheduler
+        )
+        messages = group_messages([(job, product.diagnostics)], root)
+        if product.optimized is None:
+            raise ShaderError("\n".join(map(str, messages)))
+        return Shader(
+            product.optimized.data, product.optimized.meta["needs"], [m.diagnostic for m in messages]
+        )
+
+    def close(self) -> None:
+        self._scheduler.close()
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def build(config: Path = DEFAULT_CONFIG, *, workers: int | None = None, **choices: Any) -> BuildResult:
+    """`Session.build` in a session of its own."""
+    with Session(workers) as session:
+        return session.build(config, **choices)
+
+
+def optimize(source: Path, **settings: Any) -> Shader:
+    """`Session.optimize` in a session of its own."""
+    with Session(1) as session:
+        return session.optimize(source, **settings)

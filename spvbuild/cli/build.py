@@ -1,0 +1,72 @@
+"""spvbuild build"""
+
+import argparse
+import gc
+import json
+import os
+import signal
+import sys
+import time
+from typing import Any
+
+from spvbuild.cache.keys import own_code
+from spvbuild.cli import stamp
+from spvbuild.cli.progress import Progress
+from spvbuild.cli.selection import add_selection_arguments, selection_of
+from spvbuild.cli.summary import summary_lines
+from spvbuild.config.job import Job
+from spvbuild.engine.builder import Builder
+from spvbuild.engine.project import Project
+from spvbuild.engine.scheduler import open_scheduler
+from spvbuild.sources.names import display_path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_selection_arguments(parser)
+    parser.add_argument("-n", "--dry-run", action="store_true", help="list the jobs, and build nothing")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+
+def _list_jobs(project: Project, jobs: list[Job], as_json: bool) -> None:
+    if as_json:
+        described = [
+            {"target": job.target, "source": job.source, "path": job.output, "defines": dict(job.defines)}
+            for job in jobs
+        ]
+        print(json.dumps({"jobs": described}))
+        return
+    for job in jobs:
+        output = display_path(os.path.join(project.config.output, job.target, job.output))
+        print(f"{display_path(job.path)} -> {output}")
+
+
+def _render(result: dict[str, Any], as_json: bool) -> str:
+    """With `stamp.SECONDS` in place of the time."""
+    if not as_json:
+        return "\n".join(summary_lines(result, stamp.SECONDS))
+    rest = json.dumps({key: value for key, value in result.items() if key != "seconds"})
+    return f'{rest[:-1]}, "seconds": {stamp.SECONDS}}}'
+
+
+def run(options: argparse.Namespace) -> int:
+    gc.set_threshold(100_000)  # jobs are many small objects that all live to the end
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    project = Project.load(options.config)
+    selection = selection_of(options)
+    jobs = project.select(selection)
+    if options.dry_run:
+        _list_jobs(project, jobs, options.json)
+        return 0
+    with open_scheduler(options.jobs) as scheduler, Progress(len(jobs)) as progress:
+        builder = Builder(project, scheduler)
+        result = builder.build(selection, progress.advance)
+    described = result.as_json()
+    messages = "" if options.json else "".join(f"{message}\n" for message in result.messages)
+    sys.stderr.write(messages)
+    seconds = f"{time.perf_counter() - options.started:.2f}"
+    print(_render(described, options.json).replace(stamp.SECONDS, seconds))
+    if result.ok and not scheduler.store.trouble:
+        again = described | {"built": 0, "cached": len(jobs), "changed": [], "removed": []}
+        records = [project.files, builder.outputs, own_code()[1]]
+        stamp.save(options.arguments, records, _render(again, options.json), messages)
+    return 0 if result.ok else 1

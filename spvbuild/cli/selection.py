@@ -1,0 +1,87 @@
+"""The options by which commands choose what to work on: jobs of a config, or loose files."""
+
+import argparse
+import os
+from typing import Any
+
+from spvbuild.config.loader import DEFAULT_CONFIG
+from spvbuild.config.shapes import Place
+from spvbuild.config.single import JobTemplate
+from spvbuild.engine.project import Selection
+from spvbuild.files import Files
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) <= 1024:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 1 to 1024")
+    return int(text)
+
+
+def add_project_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-c", "--config", default=DEFAULT_CONFIG, metavar="FILE", help="default: %(default)s")
+    parser.add_argument(
+        "-t", "--target", action="append", default=[], help="only this target; may be repeated"
+    )
+    parser.add_argument("-j", "--jobs", type=_positive, metavar="N", help="workers; default: one a core")
+
+
+def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
+    add_project_arguments(parser)
+    parser.add_argument("sources", nargs="*", metavar="SOURCE", help="only these files, folders or globs")
+    parser.add_argument(
+        "--variant",
+        action="append",
+        default=[],
+        metavar="AXIS=VALUE|CASE",
+        help="only these variants; may be repeated",
+    )
+
+
+def selection_of(options: argparse.Namespace) -> Selection:
+    return Selection(options.target, options.sources, options.variant)
+
+
+def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+    """Settings for files that no config lists."""
+    parser.add_argument("--env", help="such as vulkan1.3")
+    parser.add_argument("--passes", metavar="A,B,C", help="the recipe; '' for none")
+    parser.add_argument("--skip-passes", metavar="A,B,C")
+    parser.add_argument(
+        "-D", dest="defines", action="append", metavar="NAME[=VALUE]", help="the value defaults to 1"
+    )
+    parser.add_argument("-I", dest="include", action="append", metavar="DIR", help="a folder for #include")
+    parser.add_argument("--stage", help="where the file name does not say")
+    parser.add_argument("--language", help="where the file name does not say")
+    parser.add_argument("--entry", help="the entry point")
+    parser.add_argument("-g", "--debug", action="store_const", const=True, help="keep lines and source text")
+    parser.add_argument("--drop-unused", action="store_const", const=True, help="let unused resources go")
+
+
+def overrides_of(options: argparse.Namespace) -> dict[str, Any]:
+    names = (
+        "env",
+        "passes",
+        "skip_passes",
+        "defines",
+        "include",
+        "stage",
+        "language",
+        "entry",
+        "debug",
+        "drop_unused",
+    )
+    overrides = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+    for name in overrides.keys() & {"passes", "skip_passes"}:
+        overrides[name] = [each for each in overrides[name].split(",") if each.strip()]
+    if "defines" in overrides:
+        pairs = (text.partition("=") for text in overrides["defines"])
+        overrides["defines"] = {name: value if equals else 1 for name, equals, value in pairs}
+    return overrides
+
+
+def file_template(
+    files: Files, overrides: dict[str, Any], config: str | None = None, target: str | None = None
+) -> JobTemplate:
+    return JobTemplate(
+        files, overrides, place=Place("command line"), folder=os.getcwd(), config=config, target=target
+    )

@@ -1,0 +1,55 @@
+"""Answers a repeated `spvbuild build` without loading the engine, when nothing that the last one saw has changed.
+
+Its imports are most of a no-op build's time: keep them few.
+"""
+
+import marshal
+import os
+import sys
+
+from spvbuild.files import Files, digest, write_atomically
+from spvbuild.locations import PACKAGE, cache_folder
+
+SECONDS = "\0"  # stands for the time in the stored output
+_CHECKSUM_SIZE = 64
+
+
+def _path(arguments: list[str]) -> str:
+    identity = (PACKAGE, sys.version, os.getcwd(), arguments)
+    return os.path.join(cache_folder(), "stamps", digest(ascii(identity).encode()))
+
+
+def save(arguments: list[str], records: list[Files], stdout: str, stderr: str) -> None:
+    body = marshal.dumps(([vars(record) for record in records], stdout, stderr))
+    try:  # noqa: SIM105
+        write_atomically(_path(arguments), digest(body).encode() + body)
+    except OSError:
+        pass
+
+
+def _unsettled(records: list[Files]) -> int:
+    observations = (
+        seen for files in records for table in (files.contents, files.listings) for seen in table.values()
+    )
+    return sum(fingerprint is None for fingerprint, _ in observations)
+
+
+def recall(arguments: list[str]) -> tuple[str, str] | None:
+    """What to print on stdout and stderr, or None where there is work to do."""
+    try:
+        with open(_path(arguments), "rb") as file:
+            checksum, body = file.read(_CHECKSUM_SIZE), file.read()
+    except OSError:
+        return None
+    if checksum != digest(body).encode():
+        return None
+    tables, stdout, stderr = marshal.loads(body)
+    records = [Files() for _ in tables]
+    for record, table in zip(records, tables, strict=True):
+        vars(record).update(table)
+    unsettled = _unsettled(records)
+    if any(record.anything_changed() for record in records):
+        return None
+    if _unsettled(records) < unsettled:  # files that had to be hashed this time need only a stat the next
+        save(arguments, records, stdout, stderr)
+    return stdout, stderr

@@ -1,0 +1,114 @@
+"""Every key of spvbuild.toml."""
+
+from typing import Any
+
+from spvbuild.config.shapes import BOOLEAN, NUMBER, choice, either, list_of, map_of, table, text
+from spvbuild.passes.catalog import IMAGE_FORMATS, normalize_pass, pass_names
+from spvbuild.sources.languages import LANGUAGES
+from spvbuild.spirv.environments import SPIRV_VERSIONS
+from spvbuild.spirv.stages import STAGES
+
+_PATH = text().then(lambda path: path.replace("\\", "/"))
+_PATHS = list_of(_PATH)
+_IDENTIFIER = text(r"[A-Za-z_][A-Za-z0-9_]*", "an identifier")
+_FILE_NAME = text(
+    r'[^\x00-\x1f/\\:*?"<>|.](?:[^\x00-\x1f/\\:*?"<>|]{0,118}[^\x00-\x1f/\\:*?"<>|. ])?',
+    'usable as a file name: at most 120 characters, none of /\\:*?"<>| and no dot at either end',
+)
+# A line break, an open comment or a final backslash would reach past the macro's own line.
+_MACRO_TEXT = text(
+    r"(?![^\n]*/\*)(?:[^\x00-\x1f]*[^\x00-\x1f\\])?", "one line with no /* and no final backslash"
+)
+_MACRO_VALUE = either(BOOLEAN, NUMBER, _MACRO_TEXT)
+_DEFINES = map_of(_IDENTIFIER, _MACRO_VALUE)
+_STAGE = choice("stage", STAGES)
+_PASS = text()._replace(schema={"anyOf": [{"enum": pass_names()}, {"type": "string"}]})
+
+_FLOAT_CONTROLS = table(
+    {
+        "denormals": choice("mode", ("preserve", "flush")),
+        "rounding": choice("mode", ("rte", "rtz")),
+        "signed_zero_inf_nan": choice("mode", ("preserve",)),
+    }
+)
+
+# These nest: target, then block, then case.
+SETTINGS = {
+    "env": choice("environment", SPIRV_VERSIONS).about("The Vulkan version to compile and validate for."),
+    "passes": list_of(_PASS.then(normalize_pass)).about("The recipe: passes and groups, in order."),
+    "skip_passes": list_of(_PASS.then(lambda name: normalize_pass(name, skipping=True))).about(
+        "Passes to leave out, inside groups too."
+    ),
+    "defines": _DEFINES.about("Macros. true defines 1; false leaves the macro undefined."),
+    "include": _PATHS.about("Folders searched by #include, in order."),
+    "debug": BOOLEAN.about("Compile with line numbers and source text."),
+    "optional": BOOLEAN.about("Build the shader even where a device cannot run it."),
+    "drop_unused": BOOLEAN.about("Let passes remove unused resources, inputs and block members."),
+    "allow_extensions": list_of(_IDENTIFIER).about("SPIR-V extensions under which every stock pass may run."),
+    "float_controls": map_of(choice("width", ("16", "32", "64")), _FLOAT_CONTROLS).about(
+        "Float behaviour by bit width."
+    ),
+    "image_formats": map_of(text(), choice("format", IMAGE_FORMATS)).about(
+        "Formats for storage images that have none, by name, by set.binding, or * for all."
+    ),
+}
+
+_PER_SHADER = SETTINGS | {
+    "targets": list_of(text()).about("Build only for these targets."),
+    "stage": _STAGE.about("Where the file name does not say."),
+    "language": choice("language", LANGUAGES).about("Where the file name does not say."),
+    "entries": either(
+        list_of(_IDENTIFIER, may_be_empty=False).then(lambda names: dict.fromkeys(names, "")),
+        map_of(_IDENTIFIER, _STAGE),
+    ).about("Entry points, one output each: a list of names, or a table from name to stage."),
+}
+
+# What a caller may set for a single file.
+OVERRIDES = SETTINGS | {key: _PER_SHADER[key] for key in ("stage", "language")}
+OVERRIDES |= {"entry": _IDENTIFIER, "devices": _PATHS}
+
+CASE = table({"name": _FILE_NAME.about("The output is <name>.spv."), **_PER_SHADER}, required=["name"])
+
+BLOCK = table(
+    {
+        "sources": list_of(_PATH, may_be_empty=False).about("Files or globs; ** matches any depth."),
+        "exclude": _PATHS.about("Globs to leave out."),
+        "variants": map_of(_IDENTIFIER, list_of(_MACRO_VALUE, may_be_empty=False)).about(
+            "Macros and their values. Every combination is built."
+        ),
+        "exclude_variants": list_of(_DEFINES).about("Combinations to leave out."),
+        "cases": list_of(CASE, may_be_empty=False).about("Named variants that are not a product."),
+        **_PER_SHADER,
+    },
+    required=["sources"],
+)
+
+TARGET = table(
+    {
+        "extends": _PATH.about("A preset, another target, or a TOML file that holds a target's keys."),
+        "devices": _PATHS.about(
+            "Built-in devices, Vulkan Profiles files or 'local'. Shaders must run on all."
+        ),
+        "outputs": list_of(choice("output", ("reflection", "header", "pack"))).about(
+            "Files to derive from the shaders."
+        ),
+        "debug_twins": BOOLEAN.about("Also write an unstripped <name>.debug.spv beside each shader."),
+        **SETTINGS,
+    }
+)
+
+CONFIG = table(
+    {
+        "output": _PATH.about("Outputs land in <output>/<target>/."),
+        "include": SETTINGS["include"],
+        "shaders": list_of(BLOCK),
+        "targets": map_of(_FILE_NAME, TARGET),
+        "pipelines": map_of(text(), list_of(_PATH, may_be_empty=False)).about(
+            "Each pipeline's sources. Their interfaces must match."
+        ),
+    }
+)
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "http://json-schema.org/draft-07/schema#", "title": "spvbuild.toml", **CONFIG.schema}

@@ -1,0 +1,98 @@
+"""How the settings of a target, a block and a case combine."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from spvbuild.config.shapes import Place
+from spvbuild.files import Files, UnreadableFile
+from spvbuild.passes.catalog import user_file
+from spvbuild.passes.recipe import DEFAULT_PASSES, Recipe
+from spvbuild.sources.names import relative_name
+
+Layer = Mapping[str, Any]  # a table that the schema has read
+MacroValue = bool | int | float | str
+
+
+class Settings(NamedTuple):
+    """What many jobs share."""
+
+    recipe: Recipe = Recipe()
+    include: tuple[str, ...] = ()  # absolute
+    debug: bool = False
+    optional: bool = False
+
+
+def overlay(outer: Layer, inner: Layer) -> dict[str, Any]:
+    """Tables merge, the lists named here add up, and anything else is replaced."""
+    merged = dict(outer)
+    for key, value in inner.items():
+        if key in ("include", "skip_passes", "allow_extensions"):
+            merged[key] = tuple(dict.fromkeys((*value, *outer.get(key, ()))))
+        elif isinstance(value, dict) and key != "entries":
+            merged[key] = _merge_tables(outer.get(key, {}), value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _merge_tables(outer: Layer, inner: Layer) -> dict[str, Any]:
+    return dict(outer) | {
+        key: _merge_tables(outer.get(key, {}), value) if isinstance(value, dict) else value
+        for key, value in inner.items()
+    }
+
+
+def anchor(layer: Layer, folder: str, root: str) -> dict[str, Any]:
+    """Makes the paths of a table that was written in `folder` mean the same anywhere."""
+
+    def from_root(name: str, file: str | None) -> str:
+        return relative_name(os.path.join(folder, file), root) + name[len(file) :] if file else name
+
+    anchored = dict(layer)
+    if "include" in layer:
+        anchored["include"] = tuple(os.path.normpath(os.path.join(folder, path)) for path in layer["include"])
+    for key in layer.keys() & {"passes", "skip_passes"}:
+        anchored[key] = tuple(from_root(name, user_file(name)) for name in layer[key])
+    return anchored
+
+
+def macro_text(value: MacroValue) -> str | None:
+    """None leaves the macro undefined."""
+    if isinstance(value, bool):
+        return "1" if value else None
+    return str(value)
+
+
+def _user_files(
+    passes: tuple[str, ...], root: str, files: Files, place: Place
+) -> tuple[tuple[str, str], ...]:
+    found = {}
+    for name in filter(None, map(user_file, passes)):
+        try:
+            content = files.read(os.path.normpath(os.path.join(root, name)))
+        except UnreadableFile as error:
+            raise place.error(str(error)) from None
+        if content is None:
+            raise place.error(f"the pass file {name} does not exist")
+        found[name] = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return tuple(found.items())
+
+
+def make_settings(layer: Layer, root: str, files: Files, place: Place) -> Settings:
+    passes = layer.get("passes", DEFAULT_PASSES)
+    recipe = Recipe(
+        env=layer.get("env"),
+        passes=passes,
+        skip_passes=tuple(sorted(layer.get("skip_passes", ()))),
+        drop_unused=layer.get("drop_unused", False),
+        allow_extensions=tuple(sorted(layer.get("allow_extensions", ()))),
+        float_controls=tuple(
+            (int(width), setting, value)
+            for width, controls in sorted(layer.get("float_controls", {}).items())
+            for setting, value in sorted(controls.items())
+        ),
+        image_formats=tuple(sorted(layer.get("image_formats", {}).items())),
+        user_files=_user_files(passes, root, files, place),
+    )
+    return Settings(recipe, layer.get("include", ()), layer.get("debug", False), layer.get("optional", False))

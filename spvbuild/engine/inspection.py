@@ -1,0 +1,76 @@
+"""Questions about modules that need native code, answered by the workers."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from spvbuild.cache.entry import Entry
+from spvbuild.cache.keys import make_key
+from spvbuild.config.job import Job
+from spvbuild.config.settings import Settings
+from spvbuild.diagnostics import Diagnostic
+from spvbuild.engine.executor import Task
+from spvbuild.engine.plans import produce
+from spvbuild.engine.scheduler import Plan, Scheduler, Step, open_scheduler
+from spvbuild.errors import ShaderError
+from spvbuild.files import Files, digest
+from spvbuild.passes.recipe import Recipe
+from spvbuild.sources.tree import SourceTree
+
+
+class Inspected(NamedTuple):
+    path: str
+    binary: bytes  # empty, like `needs`, where the file is not a valid module
+    needs: dict[str, Any]
+    diagnostics: list[Diagnostic]
+
+
+class PassStep(NamedTuple):
+    name: str
+    binary: bytes  # after the pass
+    seconds: float
+
+
+def inspect_modules(paths: Sequence[str]) -> list[Inspected]:
+    """Validates `.spv` files as they are, and works out their needs."""
+    tree = SourceTree(os.getcwd(), Files())
+    untouched = Settings(Recipe(passes=()))
+    jobs = [Job("", os.path.abspath(path), path, "", "spv", "", "", (), untouched) for path in paths]
+    found = {}
+    with open_scheduler() as scheduler:
+        for product in scheduler.run(produce(job, tree) for job in jobs):
+            path, entry = product.job.source, product.optimized
+            diagnostics = [diagnostic._replace(file=path) for diagnostic in product.diagnostics]
+            found[path] = Inspected(
+                path, entry.data if entry else b"", entry.meta["needs"] if entry else {}, diagnostics
+            )
+    return [found[path] for path in paths]
+
+
+def _ask(function: str, binary: bytes, *arguments: object) -> Plan[Entry]:
+    key = make_key(function, digest(binary), arguments)
+    entry, _ = yield Step(key, Task(function, (binary, *arguments), size=len(binary)), stored=False)
+    if entry.failed:
+        raise ShaderError(entry.diagnostics[0].message)
+    return entry
+
+
+def trace_plan(binary: bytes, recipe: Recipe) -> Plan[list[PassStep]]:
+    """The module after each pass of a recipe. Raises ShaderError."""
+    entry = yield from _ask("trace", binary, recipe)
+    steps, position = [], 0
+    for name, seconds, size in entry.meta["steps"]:
+        binary = entry.data[position : position + size] or binary
+        position += size
+        steps.append(PassStep(name, binary, seconds))
+    return steps
+
+
+def trace_passes(scheduler: Scheduler, binary: bytes, recipe: Recipe) -> list[PassStep]:
+    (steps,) = scheduler.run([trace_plan(binary, recipe)])
+    return steps
+
+
+def disassemble(scheduler: Scheduler, binary: bytes) -> str:
+    (entry,) = scheduler.run([_ask("disassemble", binary)])
+    return entry.data.decode()

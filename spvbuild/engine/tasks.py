@@ -1,0 +1,83 @@
+"""The work itself. It runs only in workers, and depends on nothing but its arguments."""
+
+import importlib
+import time
+from collections.abc import Callable
+from typing import Any
+
+from spvbuild.cache.entry import Entry, failure
+from spvbuild.compilers.request import Blobs, Options
+from spvbuild.device.needs import find_needs
+from spvbuild.diagnostics import Diagnostic
+from spvbuild.errors import ShaderError
+from spvbuild.files import digest
+from spvbuild.passes.recipe import Recipe
+from spvbuild.passes.runner import run_recipe, trace_recipe
+from spvbuild.sources.snapshot import Snapshot
+from spvbuild.spirv.module import Module
+
+
+def preprocess(blobs: Blobs, options: Options, snapshot: Snapshot) -> Entry:
+    from spvbuild.compilers import glsl
+
+    text = glsl.preprocess(options, snapshot, blobs)
+    return Entry({"sha256": text and digest(text)})
+
+
+def compile_source(blobs: Blobs, options: Options, snapshot: Snapshot) -> Entry:
+    compiler = importlib.import_module(f"spvbuild.compilers.{options.language}")
+    binary, diagnostics = compiler.compile_source(options, snapshot, blobs)
+    return Entry({"sha256": digest(binary), "diagnostics": diagnostics}, binary)
+
+
+def optimize(_blobs: Blobs, binary: bytes, recipe: Recipe) -> Entry:
+    result = run_recipe(binary, recipe)
+    meta = {
+        "sha256": digest(result.binary),
+        "diagnostics": result.diagnostics,
+        "entries": [(entry.name, entry.stage) for entry in result.module.entries()],
+        "needs": find_needs(result.module, result.options),
+        "instructions": len(result.module.code_opcodes()),
+    }
+    return Entry(meta, result.binary)
+
+
+def reflect(_blobs: Blobs, shipped: bytes, named: bytes) -> Entry:
+    from spvbuild.spirv.reflect import reflect
+
+    return Entry({"reflection": reflect(Module(shipped), Module(named))})
+
+
+def trace(_blobs: Blobs, binary: bytes, recipe: Recipe) -> Entry:
+    """The module after each pass, end to end in `data`; a pass that changed nothing has size 0."""
+    steps, modules = [], []
+    for step in trace_recipe(binary, recipe):
+        modules.append(b"" if step.binary == binary else step.binary)
+        steps.append((step.name, step.seconds, len(modules[-1])))
+        binary = step.binary
+    return Entry({"steps": steps}, b"".join(modules))
+
+
+def disassemble(_blobs: Blobs, binary: bytes) -> Entry:
+    from spvbuild.toolchain.assembler import disassemble
+
+    return Entry({}, disassemble(binary).encode())
+
+
+_FUNCTIONS: dict[str, Callable[..., Entry]] = {
+    function.__name__: function
+    for function in (preprocess, compile_source, optimize, reflect, trace, disassemble)
+}
+
+
+def perform(function: str, arguments: tuple[Any, ...], blobs: Blobs) -> Entry:
+    start = time.perf_counter()
+    try:
+        entry = _FUNCTIONS[function](blobs, *arguments)
+    except ShaderError as error:
+        return failure(Diagnostic("error", str(error)))
+    except Exception as error:  # a bug must fail one shader, not the build
+        message = f"internal error in {function}: {type(error).__name__}: {error}"
+        return Entry({"diagnostics": [Diagnostic("error", message)], "transient": True})
+    entry.meta["seconds"] = round(time.perf_counter() - start, 6)
+    return entry

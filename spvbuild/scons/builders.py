@@ -1,0 +1,91 @@
+"""The action and builders behind the two methods."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import SCons.Action
+import SCons.Builder
+import SCons.Errors
+import SCons.Node.FS
+import SCons.Node.Python
+import SCons.Scanner
+import SCons.Util
+
+from spvbuild.errors import SpvbuildError
+from spvbuild.scons.sources import SCANNER
+from spvbuild.scons.work import ManifestWork, ShaderWork
+
+
+@contextlib.contextmanager
+def one_line_errors() -> Iterator[None]:
+    """SCons prints a traceback for any other kind of exception."""
+    try:
+        yield
+    except SpvbuildError as error:
+        raise SCons.Errors.UserError(str(error)) from None
+
+
+def _execute(target: list[Any], source: list[Any], env: Any) -> Any:
+    try:
+        target[0].attributes.spirv.build()
+    except (SpvbuildError, OSError) as error:
+        return SCons.Errors.BuildError(errstr=str(error), exitstatus=2)
+    return None
+
+
+class _Action(SCons.Action.FunctionAction):  # type: ignore[misc]
+    def get_presig(self, target: list[Any], source: list[Any], env: Any, executor: Any = None) -> str:
+        """In place of the function's bytecode, which says nothing of the recipe or the toolchain."""
+        try:
+            return str(target[0].attributes.spirv.signature)
+        except SpvbuildError as error:
+            raise SCons.Errors.UserError(str(error)) from None
+
+    def strfunction(self, target: list[Any], source: list[Any], env: Any, executor: Any = None) -> str:
+        if isinstance(target[0].attributes.spirv, ManifestWork):
+            return f"spvbuild {target[0]}"
+        if env.get("SPIRVCOMSTR"):
+            return str(env.subst("$SPIRVCOMSTR", SCons.Action.SUBST_RAW, target, source))
+        return f"spvbuild {source[0]} -> {target[0]}"
+
+
+def _was_overwritten(_guard: Any, target: Any, _previous: Any, _repository: Any = None) -> bool:
+    try:
+        with open(target.get_abspath(), "rb") as file:
+            content = file.read()
+    except OSError:
+        return False  # SCons sees a missing target by itself
+    return bool(SCons.Util.hash_signature(content) != getattr(target.get_stored_info().ninfo, "csig", None))
+
+
+@cache
+def _guard() -> Any:
+    """SCons never looks inside a target. A dependency with a decider of its own can, for our targets alone."""
+    node = SCons.Node.Python.Value("the output as spvbuild wrote it")
+    node.Decider(_was_overwritten)
+    return node
+
+
+def _builder(**options: Any) -> Any:
+    factories = dict.fromkeys(("target_factory", "source_factory"), SCons.Node.FS.File)
+    return SCons.Builder.Builder(action=_Action(_execute, {}), **factories, **options)
+
+
+_SCANNING, _PLAIN = (
+    _builder(source_scanner=SCANNER),
+    _builder(source_scanner=SCons.Scanner.ScannerBase(lambda *_: [])),
+)
+
+
+def declare(
+    env: Any, targets: Sequence[Any], sources: Sequence[Any], work: ShaderWork | ManifestWork, *, scan: bool
+) -> None:
+    if hasattr(targets[0].attributes, "spirv"):
+        raise SCons.Errors.UserError(f"two jobs write {targets[0]}")
+    targets[0].attributes.spirv = work
+    (_SCANNING if scan else _PLAIN)(env, list(targets), list(sources))
+    for target in targets:
+        target.set_precious()  # a failed shader keeps its last good output
+        target.add_dependency([_guard()])

@@ -1,0 +1,97 @@
+"""Sources as SCons sees them: generated ones count before they exist, and variant folders mirror source folders."""
+
+import os
+from typing import Any
+
+import SCons.Node.FS
+import SCons.Scanner
+
+from spvbuild.files import Files, UnreadableFile
+from spvbuild.sources.references import candidates, find_references
+from spvbuild.sources.text import normalize
+from spvbuild.sources.tree import SourceTree
+
+
+def _top() -> Any:
+    return SCons.Node.FS.get_default_fs().Top
+
+
+def _declared(path: str) -> Any:
+    """The node that something already made for a path, or None. Makes none itself."""
+    drive, rest = os.path.splitdrive(path)
+    node = _top().fs.get_root(drive)
+    for name in filter(None, rest.split(os.sep)):
+        node = getattr(node, "entries", {}).get(os.path.normcase(name))
+    return node
+
+
+def _find(path: str) -> Any:
+    """The node of a file that exists or will be built, here or in the folder that this one mirrors."""
+    node = _declared(path)
+    if node is not None and node.has_builder() and not isinstance(node, SCons.Node.FS.Dir):
+        return node
+    return SCons.Node.FS.find_file(path, (_top(),))
+
+
+def content_path(node: Any) -> str:
+    """A duplicate in a variant folder may be stale, so the original is read."""
+    if node.has_builder():
+        return str(node.get_abspath())
+    original = node.srcnode()
+    if original is not node and (original.has_builder() or original.rexists()):
+        return content_path(original)
+    return str(node.rfile().get_abspath())
+
+
+class NodeFiles(Files):
+    def exists(self, path: str) -> bool:
+        return super().exists(path) or _find(path) is not None
+
+    def entries(self, folder: str) -> dict[str, bool]:
+        entries = super().entries(folder)
+        for name, node in getattr(_declared(folder), "entries", {}).items():
+            is_folder = isinstance(node, SCons.Node.FS.Dir)
+            if name not in (".", "..") and (is_folder or node.has_builder()):
+                entries[node.name] = is_folder
+        return dict(sorted(entries.items()))
+
+
+class NodeTree(SourceTree):
+    """Reads each file once a run, so that a target is built from the very bytes that its signature covers."""
+
+    def __init__(self, root: str, files: Files) -> None:
+        super().__init__(root, files)
+        self.known: dict[str, Any] = {}  # nodes by path
+        self._binaries: dict[str, bytes] = {}
+
+    def locate(self, path: str) -> str | None:
+        if ".." in path.split(os.sep):  # through a symbolic link, which SCons would not follow
+            return path
+        node = self.known.get(path) or _find(path)
+        return content_path(node) if node else None
+
+    def binary(self, path: str) -> bytes:
+        if path not in self._binaries:
+            self._binaries[path] = super().binary(path)
+        return self._binaries[path]
+
+
+def _scan(node: Any, _env: Any, include: tuple[str, ...]) -> list[Any]:
+    """One file's includes. SCons recurses, and scans a generated file again once it is built."""
+    try:
+        content = Files().read(content_path(node)) or b""
+    except UnreadableFile:
+        return []
+    found = []
+    for wanted in find_references(normalize(content)):
+        places = candidates(wanted, node.dir.get_abspath(), include)
+        nodes = (_find(os.path.normpath(os.path.join(*place))) for place in places)
+        found.append(next(filter(None, nodes), None))
+    return list(filter(None, found))
+
+
+def _search_path(_env: Any, _folder: Any, targets: list[Any], _sources: list[Any]) -> tuple[str, ...]:
+    return tuple(targets[0].attributes.spirv.include())
+
+
+SCANNER = SCons.Scanner.ScannerBase(_scan, name="spvbuild", path_function=_search_path, recursive=True)

@@ -1,0 +1,143 @@
+"""What each target node stands for: its signature, and how it is built."""
+
+import atexit
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import SCons.Action
+
+from spvbuild.cache.keys import make_key
+from spvbuild.config.job import Job
+from spvbuild.config.loader import Target
+from spvbuild.diagnostics import Diagnostic
+from spvbuild.engine.devices import DeviceCheck
+from spvbuild.engine.plans import input_key
+from spvbuild.engine.project import Project, Selection
+from spvbuild.engine.result import Message, group_messages
+from spvbuild.engine.scheduler import Scheduler, open_scheduler
+from spvbuild.engine.single import produce_checked
+from spvbuild.errors import ShaderError
+from spvbuild.files import Files, UnreadableFile
+from spvbuild.sources.tree import SourceTree
+
+_lock = threading.RLock()  # actions run on threads under -j
+_schedulers: list[Scheduler] = []
+_reported: set[Diagnostic] = set()
+
+
+def _scheduler() -> Scheduler:
+    with _lock:
+        if not _schedulers:
+            _schedulers.append(open_scheduler())
+            atexit.register(_schedulers[0].close)
+        return _schedulers[0]
+
+
+def _report(messages: Iterable[Message]) -> None:
+    """Variants that share a message print it once."""
+    with _lock:
+        for message in messages:
+            if message.diagnostic not in _reported:
+                _reported.add(message.diagnostic)
+                sys.stderr.write(f"{message}\n")
+
+
+class Platform:
+    """A target's devices. The unnamed local driver is asked only when something is built."""
+
+    def __init__(self, target: Target, files: Files) -> None:
+        self.target, self._files = target, files
+        self._check: DeviceCheck | None = None
+        self._announced = False
+
+    def check(self) -> DeviceCheck:
+        with _lock:
+            self._check = self._check or DeviceCheck(self.target, self._files)
+            return self._check
+
+    @cached_property
+    def signature(self) -> str:
+        """A CacheDir hit skips the action. With the devices in the signature, a hit has passed them."""
+        return "".join(device.digest for device in self.check().devices) if self.target.devices else ""
+
+    def announce(self) -> None:
+        with _lock:
+            if SCons.Action.print_actions and not self._announced:
+                sys.stdout.write(f"spvbuild: {self.target.name}: {self.check().describe()}\n")
+            self._announced = True
+
+
+class Binding(NamedTuple):
+    job: Job
+    tree: SourceTree
+    platform: Platform
+
+
+class ShaderWork:
+    def __init__(self, output: str, bind: Callable[[], Binding]) -> None:
+        self.output = output
+        self._bind = bind
+
+    @cached_property
+    def binding(self) -> Binding:
+        """Made on first use: construction variables may change after the call, as for any builder."""
+        return self._bind()
+
+    def include(self) -> tuple[str, ...]:
+        return self.binding.job.settings.include
+
+    @cached_property
+    def signature(self) -> str:
+        """Made from the content of the inputs, since SCons may trust a timestamp."""
+        job, tree, platform = self.binding
+        try:
+            inputs = input_key(job, tree)
+        except UnreadableFile as error:
+            inputs = error.cause
+        return f"{inputs} {job.settings.optional} {platform.signature}"
+
+    def build(self) -> None:
+        from spvbuild.engine.folder import write_if_changed
+
+        job, tree, platform = self.binding
+        platform.announce()
+        product = produce_checked(job, tree, platform.check(), _scheduler())
+        if product.diagnostics:
+            _report(group_messages([(job, product.diagnostics)], tree.root))
+        if trouble := _scheduler().store.trouble:
+            _report([Message(Diagnostic("warning", trouble), [])])
+        if product.optimized is None:
+            raise ShaderError(f"{job.source} [{job.context}] failed")
+        write_if_changed(self.output, product.optimized.data, Files())
+
+
+class ManifestWork:
+    """A target's manifest and derived files. The shaders are built by then, so each job is a cache hit."""
+
+    def __init__(self, project: Project, target: str, shaders: list[ShaderWork]) -> None:
+        self.project, self._target, self._shaders = project, target, shaders
+
+    @cached_property
+    def signature(self) -> str:
+        config = self.project.config
+        jobs = (work.binding.job for work in self._shaders)
+        return make_key(
+            "manifest",
+            [work.signature for work in self._shaders],
+            [(job.source, job.output, job.variant, job.defines) for job in jobs],
+            (list(config.targets), config.targets[self._target].outputs, config.pipelines),
+        )
+
+    def build(self) -> None:
+        from spvbuild.engine.builder import Builder
+
+        builder = Builder(self.project, _scheduler())
+        result = builder.build(Selection([self._target]))
+        with builder.transaction([]) as retired:
+            builder.retire_targets(retired)
+        _report(result.messages)
+        if not result.ok:
+            raise ShaderError(f"target {self._target} failed")

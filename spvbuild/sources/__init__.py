@@ -1,0 +1,1 @@
+"""Reads shader sources and follows their includes, in the parent process."""

@@ -1,0 +1,21 @@
+"""Names for files that hold on any machine."""
+
+import os
+
+
+def relative_name(path: str, root: str) -> str:
+    """How a file is named in keys, manifests and debug info: from the project, with forward slashes."""
+    path = os.path.normpath(path)
+    if path.startswith(root) and path[len(root) : len(root) + 1] == os.sep:
+        name = path[len(root) + 1 :]
+    elif os.path.splitdrive(path)[0].lower() == os.path.splitdrive(root)[0].lower():
+        name = os.path.relpath(path, root)
+    else:
+        name = path
+    return name.replace(os.sep, "/")
+
+
+def display_path(path: str) -> str:
+    """How a file is named in messages, so that an editor started here can open it."""
+    name = relative_name(path, os.getcwd())
+    return os.path.normpath(path) if name.startswith("../../") else name
