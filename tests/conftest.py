@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from support.projects import Project
 from support.tools import TOOLS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -24,3 +25,9 @@ def lavapipe(_isolated, monkeypatch):
     monkeypatch.setenv("SPVBUILD_VULKAN_LOADER", str(TOOLS / "lib" / "libvulkan.so.1"))
     monkeypatch.setenv("VK_DRIVER_FILES", str(next(TOOLS.glob("share/vulkan/icd.d/lvp_icd*.json"))))
     monkeypatch.setenv("VK_LAYER_PATH", str(TOOLS / "share" / "vulkan" / "explicit_layer.d"))
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "game").mkdir()
+    return Project(tmp_path / "game")
