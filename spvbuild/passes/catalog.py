@@ -1,7 +1,7 @@
 """The names that `passes` takes. The parent process imports this, so it stays light."""
 
 from spvbuild.errors import UsageError, suggestion
-from spvbuild.passes.groups import GROUPS
+from spvbuild.passes.groups import FIRST_PASS, FIRST_PASS_REPLACES, GROUPS
 from spvbuild.passes.recipe import Recipe
 
 # SPIRV-Tools has no call that lists its passes; a test probes each of these.
@@ -51,6 +51,7 @@ OWN_PASSES = (
     "algebraic-inexact",
     "eliminate-common-uniform",
     "fuse-multiply-add",
+    "inline-and-promote",
     "lower-bitfield",
     "lower-pack",
     "strip-debug",
@@ -126,7 +127,7 @@ def _check_argument(name: str, argument: str) -> None:
         if not re.fullmatch(pattern, argument, re.ASCII):
             given = f", not '{argument}'" if argument else f"; write {name}=..."
             raise UsageError(f"pass '{name}' takes {wanted}{given}")
-    elif argument and name in OWN_PASSES and name not in STRIP_PASSES:
+    elif argument and name in OWN_PASSES and name not in (FIRST_PASS, "strip-debug"):
         from spvbuild.passes.arguments import check_argument
 
         check_argument(name, argument)
@@ -149,11 +150,10 @@ def is_skipped(name: str, recipe: Recipe) -> bool:
 
 
 def group_passes(group: str, recipe: Recipe) -> list[str]:
-    return [
-        name
-        for name in GROUPS[group]
-        if not is_skipped(name, recipe) and (recipe.drop_unused or name != "eliminate-dead-members")
-    ]
+    left_out = [] if recipe.drop_unused else ["eliminate-dead-members"]
+    if any(skip.partition("=")[0] in FIRST_PASS_REPLACES for skip in recipe.skip_passes):
+        left_out.append(FIRST_PASS)
+    return [name for name in GROUPS[group] if name not in left_out and not is_skipped(name, recipe)]
 
 
 def expand(recipe: Recipe) -> list[str]:

@@ -8,9 +8,9 @@ from spvbuild._bundled.grammar import Op
 from spvbuild.diagnostics import Diagnostic
 from spvbuild.errors import ShaderError, SpvbuildError
 from spvbuild.passes.allowlist import skipped_passes
-from spvbuild.passes.catalog import expand, user_file
+from spvbuild.passes.catalog import STRIP_PASSES, expand, user_file
 from spvbuild.passes.features import features
-from spvbuild.passes.groups import applicable
+from spvbuild.passes.groups import GROUPS, performance_passes
 from spvbuild.passes.guards import Guards
 from spvbuild.passes.plan import INTERFACE_PASSES, PRECISION_PASSES, Stage
 from spvbuild.passes.recipe import Recipe
@@ -46,13 +46,13 @@ class Execution:
 
     def select(self, work: Work, stage: Stage) -> Sequence[str]:
         """The stage's passes, less those of a group that have nothing to do in this module."""
-        if not stage.group:
-            return stage.passes
+        if stage.kind == "optimize" and stage.group == "performance":
+            return [name for name in performance_passes(features(work.module)) if name in stage.passes]
         if stage.group == "legalize" and Op.BeginInvocationInterlockEXT in work.module.possible_opcodes():
-            if any(skip not in stage.passes for skip in self.recipe.skip_passes):
+            if len(stage.passes) < len(GROUPS["legalize"]):
                 self._note("skip_passes does not reach into legalize in a shader with interlocks")
             return ["legalize-hlsl"]  # the pass that places interlocks has no flag of its own
-        return [name for name in applicable(stage.group, features(work.module)) if name in stage.passes]
+        return stage.passes
 
     def run(self, work: Work, stage: Stage, passes: Sequence[str]) -> Work:
         if not passes:
@@ -71,6 +71,9 @@ class Execution:
             result = self._run_own(work, passes)
         else:
             result, exempt = self._run_user(work, passes[0])
+        # Stock passes in an untried order can spoil a module, and what follows relies on a valid one.
+        if stage.kind in ("optimize", "translate") and not stage.group and passes[0] not in STRIP_PASSES:
+            validate(result.binary, self.env)
         if exempt or result is work or surely_unchanged(rows, result.rows):
             return result
         if restore_interface(Module(work.binary), result.module, drop_unused=self.recipe.drop_unused):

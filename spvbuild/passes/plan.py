@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from spvbuild.passes.catalog import OWN_PASSES, group_passes, listed_passes, user_file
-from spvbuild.passes.groups import GROUPS
+from spvbuild.passes.groups import FIRST_PASS, GROUPS
 from spvbuild.passes.recipe import Recipe
 
 # Listing one of these asks for another interface.
@@ -64,7 +64,11 @@ def plan(recipe: Recipe) -> tuple[Stage, ...]:
         if user_file(entry):
             stages.append(Stage("user", (entry,)))
         elif entry in GROUPS:
-            stages.append(Stage("optimize", tuple(group_passes(entry, recipe)), entry))
+            passes = group_passes(entry, recipe)
+            if FIRST_PASS in passes:
+                passes.remove(FIRST_PASS)
+                stages.append(Stage("own", (FIRST_PASS,), entry))
+            stages.append(Stage("optimize", tuple(passes), entry))
         elif name in _TRANSLATING:
             stages.append(Stage("translate", (entry,)))
         elif not entry.startswith(_THRESHOLD):

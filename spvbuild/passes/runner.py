@@ -1,5 +1,6 @@
 """Runs a recipe on a module. It calls native code, so only workers import it."""
 
+import gc
 import time
 from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple
@@ -33,6 +34,8 @@ class Step(NamedTuple):
 def run_recipe(binary: bytes, recipe: Recipe) -> Optimized:
     """Validates, optimizes and validates again. A ShaderError names the pass at fault, where one is."""
     work, execution = _start(binary, recipe)
+    collecting = gc.isenabled()
+    gc.disable()  # decoding makes many objects and no cycles; looking for cycles took a tenth of the time
     try:
         for stage in plan(recipe):
             work = execution.run(work, stage, execution.select(work, stage))
@@ -41,6 +44,9 @@ def run_recipe(binary: bytes, recipe: Recipe) -> Optimized:
         for _ in trace_recipe(binary, recipe):  # fails again, and knows where
             pass
         raise
+    finally:
+        if collecting:
+            gc.enable()
     return Optimized(
         work.binary, execution.env, options, list(dict.fromkeys(execution.diagnostics)), work.module
     )
@@ -84,7 +90,7 @@ def _start(binary: bytes, recipe: Recipe) -> tuple[Work, Execution]:
 def _trace_stage(
     execution: Execution, start: bytes, stage: Stage, passes: Sequence[str]
 ) -> Generator[Step, None, bytes]:
-    """Each step runs the stage from its start, because ids and cached analyses differ between separate runs."""
+    """Each step reruns the stage from its start: ids and cached analyses differ between separate runs."""
     binary, done = start, 0
     failure: ShaderError | None = None
     for count in range(1, len(passes) + 1):

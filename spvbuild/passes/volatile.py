@@ -71,9 +71,8 @@ def volatile_reads(module: Module) -> list[Inst]:
 def _may_have_volatile_reads(module: Module) -> bool:
     """Answers without decoding the functions."""
     for inst in module.annotations:
-        if inst.args and inst.args[-1] == Decoration.Volatile:
-            if len(inst.args) == (3 if inst.op == Op.MemberDecorate else 2):
-                return True
+        if inst.args[2 if inst.op == Op.MemberDecorate else 1 :] == [Decoration.Volatile]:
+            return True
     if any(words[3] & MemoryAccess.Volatile for words in module.possible_operands(Op.Load, 5)):
         return True
     return any(inst.args[0] == Capability.VulkanMemoryModel for inst in module.capabilities) and any(
