@@ -57,12 +57,14 @@ def export(device: Device) -> dict[str, Any]:
             place = place.setdefault(key, {})
         return place, member
 
-    has = device.has if "VK_KHR_portability_subset" in device.has else device.has - PORTABILITY_FEATURES
+    has = device.has - PORTABILITY_FEATURES
     # A mandatory feature that a real device lacks has to be denied, or it would come back on loading.
     denied = complete("", "", Facts(device.version, device.has, frozenset(), {})).has - device.has
     for name in sorted(has | denied):
         key, _, enumerant = name.partition("=")
-        if key in FEATURE_HOMES or key in PROPERTY_HOMES:
+        if key in PORTABILITY_FEATURES:  # their extension is provisional, so the registry's table lacks them
+            block["features"].setdefault("VkPhysicalDevicePortabilitySubsetFeaturesKHR", {})[key] = False
+        elif key in FEATURE_HOMES or key in PROPERTY_HOMES:
             place, member = members(key)
             if key in FLAG_PROPERTIES:
                 place.setdefault(member, []).extend([enumerant] if name in has else [])

@@ -40,7 +40,7 @@ class Findings:
         places += [f"at {cause['line']}"] if "line" in cause else []
         if cause.get("unused"):
             names = ", ".join(f"'{name}'" for name in cause["unused"])
-            if cause.get("without_unused", 0) <= self.device.limits.get(rule, 0):  # type: ignore[operator]
+            if cause.get("without_unused", 0) <= self.device.limits.get(rule, 0):
                 places = [f"only because of the unused {names}"]
                 help = "remove what is unused, or set drop_unused = true"
         elif "unused" in cause and "without_unused" not in cause:
@@ -71,6 +71,8 @@ class Findings:
         """One finding for each cause: a feature stands for its capability, and that for its extension."""
         for name in features:
             what, vuid, help = note_for(name)
+            if any(self.needs["capabilities"][capability] == [name] for capability in capabilities):
+                vuid = _MODULE + "08740"  # declaring the capability is the first rule that it breaks
             yield self._finding(name, what, self._lacks([name]), name.partition("=")[0], vuid, help)
         reported = set(features)
         for name in capabilities:

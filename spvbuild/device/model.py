@@ -8,7 +8,7 @@ from spvbuild.files import digest
 
 Version = tuple[int, int]
 
-# True on every device but those with VK_KHR_portability_subset, which report them.
+# Plain Vulkan, unless a device with VK_KHR_portability_subset denies them.
 PORTABILITY_FEATURES = frozenset(
     ("tessellationIsolines", "tessellationPointMode", "shaderSampleRateInterpolationFunctions")
 )
@@ -95,8 +95,7 @@ def _implied(facts: Facts) -> set[str]:
     for version, names in _VERSION_PROPERTIES.items():
         if facts.version >= version:
             has.update(name for name in names if name.partition("=")[0] not in stated)
-    if "VK_KHR_portability_subset" not in has:
-        has |= PORTABILITY_FEATURES
+    has |= PORTABILITY_FEATURES - facts.lacks
     while follows := {
         name
         for given, name in _FOLLOWS

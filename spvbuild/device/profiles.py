@@ -64,7 +64,7 @@ def parse_json(data: bytes, file: str) -> Any:
 
 
 class Document:
-    """`find_parent` gives a profile that is not in this document, from its name and the chain that wants it."""
+    """`find_parent` gives a profile from elsewhere, given its name and the chain of profiles that want it."""
 
     def __init__(
         self, root: Any, file: str, find_parent: Callable[[str, tuple[str, ...]], Facts | None]

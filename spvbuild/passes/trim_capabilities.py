@@ -1,6 +1,6 @@
-"""Removes the capabilities that nothing uses, with their extensions and the declarations that only dead code used.
+"""Removes unused capabilities, with their extensions and the declarations that only dead code used.
 
-This replaces the stock pass of the same name, which writes invalid modules for 16-bit storage and buffer addresses.
+It replaces the stock pass, which writes invalid modules for 16-bit storage and buffer addresses.
 """
 
 from itertools import chain
@@ -9,7 +9,6 @@ from spvbuild._bundled.grammar import (
     EXTENSIONS,
     NAMES,
     AddressingModel,
-    BuiltIn,
     Capability,
     Decoration,
     Op,
@@ -27,8 +26,6 @@ OPCODES: frozenset[int] = frozenset()
 
 # With these, memory is reached in ways that the rules do not follow.
 _OPAQUE = (Capability.UntypedPointersKHR, Capability.Linkage, Capability.Kernel)
-# Declaring these switches on per-sample shading, so they matter even where nothing reads them.
-_BUILTINS_WITH_EFFECT = ([BuiltIn.SampleId], [BuiltIn.SamplePosition])
 _ABOUT_ONE_ID = (
     *(Op.Name, Op.MemberName, Op.TypeForwardPointer),
     *(Op.Decorate, Op.MemberDecorate, Op.DecorateString, Op.MemberDecorateString),
@@ -43,8 +40,6 @@ def _is_root(inst: Inst, survey: Survey) -> bool:
             inst.op != Op.TypeForwardPointer
             and (not inst.id or inst.op in (Op.ExtInst, Op.ExtInstWithForwardRefsKHR))
         ) or not decorations.keys().isdisjoint((Decoration.SpecId, Decoration.BuiltIn))
-    if inst.args[0] == StorageClass.Input and Decoration.BuiltIn in decorations:
-        return decorations[Decoration.BuiltIn] in _BUILTINS_WITH_EFFECT
     return inst.args[0] not in (StorageClass.Private, StorageClass.Workgroup)
 
 

@@ -8,8 +8,5 @@ DEVICES = standards.DEVICES | hardware.DEVICES
 
 def facts(name: str) -> Facts:
     definition = DEVICES[name]
-    names = definition.has.split()
-    has = frozenset(each for each in names if each[0] != "-")
-    lacks = frozenset(each[1:] for each in names if each[0] == "-")
-    own = Facts(definition.version, has, lacks, definition.limits)
+    own = definition.own_facts()
     return inherit(facts(definition.parent), own) if definition.parent else own

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from spvbuild.device.limits import Value
+from spvbuild.device.model import Facts
 
 
 class Definition(NamedTuple):
@@ -13,6 +14,11 @@ class Definition(NamedTuple):
     limits: dict[str, Value] = {}  # noqa: RUF012 (never changed)
     parent: str = ""
     published_as: tuple[str, ...] = ()  # so that a profile file can inherit from it
+
+    def own_facts(self) -> Facts:
+        names = self.has.split()
+        has = frozenset(name for name in names if name[0] != "-")
+        return Facts(self.version, has, frozenset(name[1:] for name in names if name[0] == "-"), self.limits)
 
 
 def subgroup(stages: str = "", operations: str = "") -> str:

@@ -28,14 +28,14 @@ DEVICES = {
         shaderBufferFloat32Atomics shaderClipDistance shaderFloat16
         shaderInputAttachmentArrayDynamicIndexing shaderInputAttachmentArrayNonUniformIndexing
         shaderInt64 shaderResourceMinLod shaderRoundingModeRTEFloat16 shaderRoundingModeRTEFloat32
-        shaderRoundingModeRTEFloat64 shaderSampleRateInterpolationFunctions shaderSharedFloat32AtomicAdd
-        shaderSharedFloat32Atomics shaderSignedZeroInfNanPreserveFloat64
-        shaderStorageImageArrayNonUniformIndexing shaderStorageImageReadWithoutFormat
-        shaderStorageImageWriteWithoutFormat shaderStorageTexelBufferArrayNonUniformIndexing
-        shaderTessellationAndGeometryPointSize shaderUniformBufferArrayNonUniformIndexing
-        storageInputOutput16 storagePushConstant16 storagePushConstant8
-        subgroupQuadOperationsInAllStages tessellationShader uniformAndStorageBuffer16BitAccess
-        uniformAndStorageBuffer8BitAccess vertexPipelineStoresAndAtomics"""
+        shaderRoundingModeRTEFloat64 shaderSharedFloat32AtomicAdd shaderSharedFloat32Atomics
+        shaderSignedZeroInfNanPreserveFloat64 shaderStorageImageArrayNonUniformIndexing
+        shaderStorageImageReadWithoutFormat shaderStorageImageWriteWithoutFormat
+        shaderStorageTexelBufferArrayNonUniformIndexing shaderTessellationAndGeometryPointSize
+        shaderUniformBufferArrayNonUniformIndexing storageInputOutput16 storagePushConstant16
+        storagePushConstant8 subgroupQuadOperationsInAllStages tessellationShader
+        uniformAndStorageBuffer16BitAccess uniformAndStorageBuffer8BitAccess
+        vertexPipelineStoresAndAtomics -tessellationIsolines -tessellationPointMode"""
         + subgroup(
             """COMPUTE_BIT FRAGMENT_BIT TESSELLATION_CONTROL_BIT""",
             """ARITHMETIC BALLOT BASIC CLUSTERED QUAD SHUFFLE SHUFFLE_RELATIVE VOTE""",

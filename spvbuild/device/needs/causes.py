@@ -74,7 +74,8 @@ class Causes:
             return found
         decorations = survey.decorations.of(inst.id)
         if Decoration.Binding in decorations:
-            return f"set {literal(decorations, Decoration.DescriptorSet)} binding {decorations[Decoration.Binding][0]}"
+            set = literal(decorations, Decoration.DescriptorSet)
+            return f"set {set} binding {decorations[Decoration.Binding][0]}"
         if Decoration.Location in decorations:
             return f"location {decorations[Decoration.Location][0]}"
         if Decoration.SpecId in decorations:
@@ -87,7 +88,7 @@ class Causes:
         return list(filter(None, map(self.name, variables[:MAX_NAMES])))
 
     def describe(self, witnesses: Iterable[Inst], may_be_dead: bool) -> Cause:
-        """`witnesses` are all that needs something, or with `may_be_dead` false, at least those that matter."""
+        """With `may_be_dead`, having no witness means that nothing has the need."""
         survey = self.survey
         variables, code, others = [], [], False
         for inst in witnesses:

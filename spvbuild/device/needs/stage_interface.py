@@ -1,4 +1,4 @@
-"""Needs that follow from a stage's inputs and outputs. Components are counted as the validation layer does."""
+"""Needs of a stage's inputs and outputs. Components are counted as the validation layer counts them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -50,14 +50,14 @@ def _declared(survey: Survey) -> set[int]:
     return declared
 
 
-def stored(survey: Survey, width: int, ops: Iterable[int]) -> Iterator[tuple[Inst, int | None]]:
-    """Each pointer type that leads to a small type, and the storage capability that covers it, if any does."""
+def _stored(survey: Survey, width: int, ops: Iterable[int]) -> Iterator[tuple[Inst, int | None]]:
+    """Each pointer type that leads to a small type, and the storage capability that covers it, if any."""
     types = survey.holders(lambda inst: inst.op in ops and inst.args[0] == width, through_pointers=False)
     if not types:
         return
     pointers = [inst for inst in survey.globals if inst.op == Op.TypePointer and inst.args[1] in types]
     blocks = (survey.without_arrays(survey.by_id[pointer.args[1]]) for pointer in pointers)
-    # Before SPIR-V 1.3 a storage buffer is a BufferBlock in the Uniform class; only the 16-bit rules know that.
+    # Before SPIR-V 1.3 a storage buffer is a Uniform BufferBlock, which only the 16-bit rules allow for.
     in_uniform_block = any(
         pointer.args[0] == StorageClass.Uniform and Decoration.Block in survey.decorations.of(block.id)
         for pointer, block in zip(pointers, blocks, strict=True)
@@ -70,7 +70,7 @@ def stored(survey: Survey, width: int, ops: Iterable[int]) -> Iterator[tuple[Ins
 
 
 def _storage_uses(survey: Survey, width: int, capability: int) -> list[Inst]:
-    pointers = list(stored(survey, width, (Op.TypeInt, Op.TypeFloat)))
+    pointers = list(_stored(survey, width, (Op.TypeInt, Op.TypeFloat)))
     own = {pointer.id for pointer, covering in pointers if covering == capability}
     if own:
         return survey.of_type(own)
@@ -92,7 +92,7 @@ def _arithmetic_uses(survey: Survey, op: int, width: int) -> Iterator[Inst]:
         return inst.op == op and inst.args[0] == width
 
     declared = _declared(survey)
-    pointers = list(stored(survey, width, (op,)))
+    pointers = list(_stored(survey, width, (op,)))
     if not any(covering in declared for _, covering in pointers):
         yield from survey.of_type(survey.holders(matches))
         return
