@@ -9,7 +9,7 @@ from spvbuild.device.vulkan.workload import Buffer
 from spvbuild.spirv.annotations import DecorationMap, member_names, names
 from spvbuild.spirv.instruction import Block, Function, Inst
 from spvbuild.spirv.types import literal
-from spvbuild.verify.editor import Editor, WordBuffer
+from spvbuild.verify.instrumenter import Instrumenter, WordBuffer
 from spvbuild.verify.regions import Region, Scalar
 
 _SLOT_WORDS = 2  # room for a double
@@ -35,7 +35,7 @@ def _identity(decorations: DecorationMap) -> tuple[object, ...]:
     return ()
 
 
-def vertex_outputs(editor: Editor) -> list[Output]:
+def vertex_outputs(editor: Instrumenter) -> list[Output]:
     types, members = editor.types, member_names(editor.module)
     found: list[Output] = []
 
@@ -84,7 +84,7 @@ def capture_region(outputs: list[Output], vertices: int) -> Region:
     return Region("", Buffer(bytes(4 * _SLOT_WORDS * max(1, len(scalars)))), scalars, "blank")
 
 
-def capture_outputs(editor: Editor, layout: list[Output], binding: int) -> None:
+def capture_outputs(editor: Instrumenter, layout: list[Output], binding: int) -> None:
     """Wraps the entry point in a function that stores the outputs in the order of `layout`."""
     module, emit, uint = editor.module, editor.emit, editor.uint
     buffer, own = WordBuffer(editor, binding, readonly=False), {o.key: o for o in vertex_outputs(editor)}
@@ -107,7 +107,7 @@ def capture_outputs(editor: Editor, layout: list[Output], binding: int) -> None:
             mode.args[0] = wrapper.id
 
 
-def _vertex_index(editor: Editor) -> int:
+def _vertex_index(editor: Instrumenter) -> int:
     for variable in editor.types.variables(StorageClass.Input):
         if variable.id in editor.entry.interface and _identity(editor.types.decorations.of(variable.id)) == (
             "VertexIndex",
@@ -120,7 +120,7 @@ def _vertex_index(editor: Editor) -> int:
     return editor.emit(Op.Load, editor.uint, added)
 
 
-def _words(editor: Editor, output: Output) -> Iterator[int]:
+def _words(editor: Instrumenter, output: Output) -> Iterator[int]:
     emit, uint, scalar = editor.emit, editor.uint, output.scalar
     indices = (editor.constant(uint, index) for index in output.path)
     value = emit(

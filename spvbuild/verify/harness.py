@@ -7,7 +7,7 @@ from spvbuild.device.vulkan.workload import Bound, Buffer, Workload
 from spvbuild.spirv.module import Module
 from spvbuild.spirv.reflect import reflect
 from spvbuild.verify.capture import capture_outputs, capture_region, vertex_outputs
-from spvbuild.verify.editor import Editor
+from spvbuild.verify.instrumenter import Instrumenter
 from spvbuild.verify.probes import Probe, exact_specials
 from spvbuild.verify.scene import VERTICES, Scene
 from spvbuild.verify.taming import compared_bindings, separate_dual_source, start_at_zero, wrap_indices
@@ -18,7 +18,7 @@ class Harness:
     """`features` are those enabled on the device. Raises `Unsupported` for a shader that it cannot run."""
 
     def __init__(self, original: bytes, entry_index: int, features: set[str], seed: int) -> None:
-        editor = Editor(original, entry_index)
+        editor = Instrumenter(original, entry_index)
         separate_dual_source(editor)
         reflection = reflect(editor.module)
         entry = reflection["entry_points"][entry_index]
@@ -48,7 +48,7 @@ class Harness:
         entries = [(entry.name, entry.model) for entry in Module(binary).entries()]
         if self._entry not in entries:
             raise Unsupported(f"the recipe removed or renamed entry point {self._entry[0]}")
-        editor = Editor(binary, entries.index(self._entry))
+        editor = Instrumenter(binary, entries.index(self._entry))
         if not _resources(editor) <= self._resources:
             raise Unsupported("the recipe changed its bindings")
         separate_dual_source(editor)
@@ -68,7 +68,7 @@ class Harness:
         return workload._replace(resources=[*workload.resources, Buffer(controls)], bound=bound)
 
 
-def _resources(editor: Editor) -> set[tuple[int, int, str]]:
+def _resources(editor: Instrumenter) -> set[tuple[int, int, str]]:
     return {
         (resource.set, resource.binding, resource.descriptor_type) for resource in editor.types.resources()
     }

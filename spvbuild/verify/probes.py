@@ -6,11 +6,14 @@ when only that buffer changes is one that Vulkan does not pin down.
 
 from collections.abc import Callable
 
-from spvbuild._bundled.grammar import Capability, ExecutionMode, Op
+from spvbuild._bundled.grammar import Capability, Decoration, ExecutionMode, FPFastMathMode, Op
 from spvbuild.spirv.declarations import find_import
+from spvbuild.spirv.editing import GLSL, Editor
+from spvbuild.spirv.float_modes import ANY_TRANSFORM, FloatModes
 from spvbuild.spirv.instruction import Function, Inst
 from spvbuild.spirv.module import Module
-from spvbuild.verify.editor import Editor, WordBuffer
+from spvbuild.spirv.types import literal
+from spvbuild.verify.instrumenter import Instrumenter, WordBuffer
 
 ARITHMETIC = frozenset(
     {
@@ -20,20 +23,30 @@ ARITHMETIC = frozenset(
 )
 
 
-def widths_with_mode(module: Module, mode: int) -> set[int]:
-    return {inst.args[2] for inst in module.execution_modes if inst.args[1] == mode}
+SPECIALS = FPFastMathMode.NotNaN | FPFastMathMode.NotInf | FPFastMathMode.NSZ
+REARRANGING = FPFastMathMode.AllowContract | FPFastMathMode.AllowReassoc
+
+
+def _freedoms(module: Module) -> dict[int, int]:
+    """By float width, the fast-math flags of an instruction that has none of its own."""
+    flags = FloatModes(Editor(module)).fast_math
+    for inst in module.execution_modes:
+        if inst.args[1] == ExecutionMode.SignedZeroInfNanPreserve:
+            flags[inst.args[2]] &= ~SPECIALS
+    return flags
 
 
 def exact_specials(module: Module) -> set[str]:
     """The float types whose signed zeros, infinities and NaN the shader asks to keep."""
-    return {f"float{width}" for width in widths_with_mode(module, ExecutionMode.SignedZeroInfNanPreserve)}
+    return {f"float{width}" for width, flags in _freedoms(module).items() if not flags & SPECIALS}
 
 
 class Probe:
-    def __init__(self, editor: Editor, binding: int) -> None:
+    def __init__(self, editor: Instrumenter, binding: int) -> None:
         self.editor = editor
+        self._freedoms = _freedoms(editor.module)
         self.controls = WordBuffer(editor, binding, readonly=True)
-        self.glsl = find_import(editor.module, "GLSL.std.450")
+        self.glsl = find_import(editor.module, GLSL)
         self._has_halves = any(inst.args[0] == Capability.Float16 for inst in editor.module.capabilities)
         self._prologue: list[Inst] = []
         self._hoisted: dict[object, int] = {}
@@ -91,6 +104,14 @@ class Probe:
         scalar, _ = self.editor.shape(type)
         is_float = scalar.op == Op.TypeFloat and len(scalar.args) == 1
         return scalar.args[0] if is_float and (scalar.args[0] != 16 or self._has_halves) else 0
+
+    def allows(self, inst: Inst, flags: int) -> bool:
+        """Whether any of these fast-math flags holds for an instruction with a float result."""
+        decorations = self.editor.types.decorations.of(inst.id)
+        default = self._freedoms.get(self.float_width(inst.type), ANY_TRANSFORM)
+        if Decoration.NoContraction in decorations:
+            default &= ~REARRANGING
+        return bool(literal(decorations, Decoration.FPFastMathMode, default) & flags)
 
     def glsl_operation(self, inst: Inst) -> int:
         """Its number in GLSL.std.450, or 0."""

@@ -9,7 +9,7 @@ from random import Random
 
 from spvbuild._bundled.grammar import Decoration, Glsl, Op
 from spvbuild.spirv.instruction import Inst
-from spvbuild.verify.probes import ARITHMETIC, Probe
+from spvbuild.verify.probes import ARITHMETIC, REARRANGING, Probe
 
 _CONTROLS = 31
 _RUNS = 32
@@ -37,7 +37,7 @@ class RoundingProbe(Probe):
     def rewrite(self, inst: Inst) -> None:
         editor = self.editor
         decorations, function = editor.types.decorations.of(inst.id), self.glsl_operation(inst)
-        is_pinned = Decoration.NoContraction in decorations and inst.op in _CORRECTLY_ROUNDED
+        is_pinned = inst.op in _CORRECTLY_ROUNDED and not self.allows(inst, REARRANGING)
         converts = inst.op in (Op.FConvert, Op.QuantizeToF16)
         if (inst.op in ARITHMETIC and not is_pinned) or function in _INEXACT_FUNCTIONS or converts:
             is_half = (

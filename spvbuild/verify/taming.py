@@ -3,12 +3,12 @@
 from spvbuild._bundled.grammar import NAMES, Decoration, Op, StorageClass
 from spvbuild.device.vulkan.program import RUNTIME_DESCRIPTORS
 from spvbuild.spirv.instruction import Inst
-from spvbuild.verify.editor import Editor
+from spvbuild.verify.instrumenter import Instrumenter
 
 _CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
 
 
-def start_at_zero(editor: Editor, *storage: int) -> None:
+def start_at_zero(editor: Instrumenter, *storage: int) -> None:
     """Gives an initializer to the variables that have none."""
     module, globals = editor.module, []
     for inst in module.globals:
@@ -19,7 +19,7 @@ def start_at_zero(editor: Editor, *storage: int) -> None:
     module.globals[:] = globals
 
 
-def separate_dual_source(editor: Editor) -> None:
+def separate_dual_source(editor: Instrumenter) -> None:
     """The second source of a blend goes to an attachment of its own."""
     annotations = editor.module.annotations
     second = {i.args[0] for i in annotations if i.op == Op.Decorate and i.args[1:] == [Decoration.Index, 1]}
@@ -32,7 +32,7 @@ def separate_dual_source(editor: Editor) -> None:
             inst.args[2] = int(inst.args[1] == Decoration.Location)
 
 
-def wrap_indices(editor: Editor) -> None:
+def wrap_indices(editor: Instrumenter) -> None:
     """Keeps each index into something of a known length within it. No device feature guards those."""
     descriptors = {resource.variable.id for resource in editor.types.resources()}
     for function in editor.module.functions:
@@ -48,7 +48,7 @@ def wrap_indices(editor: Editor) -> None:
             block.insts = editor.code
 
 
-def _wrap_chain(editor: Editor, chain: Inst, is_descriptor: bool) -> None:
+def _wrap_chain(editor: Instrumenter, chain: Inst, is_descriptor: bool) -> None:
     types = editor.types
     pointer = types[editor.type_of.get(chain.args[0], 0)]
     if pointer.op != Op.TypePointer:
@@ -65,7 +65,7 @@ def _wrap_chain(editor: Editor, chain: Inst, is_descriptor: bool) -> None:
             type = types[type.args[0]]
 
 
-def _wrapped(editor: Editor, index: int, length: int) -> int:
+def _wrapped(editor: Instrumenter, index: int, length: int) -> int:
     known, type = editor.types.constants.integer(index), editor.types[editor.type_of.get(index, 0)]
     if (
         not length
@@ -82,7 +82,7 @@ def _wrapped(editor: Editor, index: int, length: int) -> int:
     return result
 
 
-def compared_bindings(editor: Editor) -> set[tuple[int, int]]:
+def compared_bindings(editor: Instrumenter) -> set[tuple[int, int]]:
     """The set and binding of each image and sampler that reaches a depth comparison."""
     module = editor.module
     parameters = {f.id: [i.id for i in f.head if i.op == Op.FunctionParameter] for f in module.functions}

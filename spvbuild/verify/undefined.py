@@ -7,9 +7,9 @@ operands that are out of range, and variables that are read before they are writ
 from array import array
 from collections.abc import Iterator
 
-from spvbuild._bundled.grammar import Decoration, ExecutionMode, Glsl, Op, StorageClass
+from spvbuild._bundled.grammar import Decoration, Glsl, Op, StorageClass
 from spvbuild.spirv.instruction import Function, Inst
-from spvbuild.verify.probes import ARITHMETIC, Probe, widths_with_mode
+from spvbuild.verify.probes import ARITHMETIC, SPECIALS, Probe
 
 _STAND_IN, _ZERO = 0, 1  # indices of controls; a stand-in of 0 turns the probe off
 _MAX_ELEMENTS = 1024
@@ -43,7 +43,6 @@ def undefined_controls() -> Iterator[bytes]:
 class UndefinedProbe(Probe):
     def begin(self, function: Function) -> None:
         editor, module = self.editor, self.editor.module
-        self._exact = widths_with_mode(module, ExecutionMode.SignedZeroInfNanPreserve)
         variables = list(function.blocks[0].insts) if function.blocks else []
         if function.id == editor.entry.function:
             variables += (
@@ -92,7 +91,7 @@ class UndefinedProbe(Probe):
         original, start = editor.module.new_id(), len(editor.code)
         value, bools = original, editor.vector_of(editor.bool, count)
         is_open = self._out_of_range(inst, function, bools)
-        if width and width not in self._exact and (function or inst.op in _MAKE_FLOATS):
+        if width and (function or inst.op in _MAKE_FLOATS) and self.allows(inst, SPECIALS):
             tests = [editor.emit(op, bools, value) for op in (Op.IsNan, Op.IsInf)]
             is_open = self._either(bools, *tests, is_open)
             value = self._flushed(value, inst.type, 16 if function == Glsl.UnpackHalf2x16 else width)

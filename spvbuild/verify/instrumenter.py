@@ -1,16 +1,14 @@
 """Adds code to a module that is about to be run."""
 
-import struct
-
 from spvbuild._bundled.grammar import Decoration, Op, StorageClass
 from spvbuild.spirv.declarations import Declarations
 from spvbuild.spirv.instruction import Inst
 from spvbuild.spirv.module import Module
+from spvbuild.spirv.numbers import float_to_bits
 from spvbuild.spirv.types import Types
-from spvbuild.verify.values import FLOAT_CODES
 
 
-class Editor:
+class Instrumenter:
     """`emit` appends to `code`, which the caller points at the list that it is building."""
 
     def __init__(self, binary: bytes, entry_index: int) -> None:
@@ -62,15 +60,14 @@ class Editor:
         """Of a number type or a vector of one."""
         scalar, count = self.shape(type)
         width = scalar.args[0]
-        bits = (
-            int.from_bytes(struct.pack(FLOAT_CODES[f"float{width}"], value), "little")
-            if scalar.op == Op.TypeFloat
-            else int(value)
-        )
+        bits = float_to_bits(value, width) if scalar.op == Op.TypeFloat else int(value)
         id = self.declare(
             Op.Constant, scalar.id, *([bits & 0xFFFFFFFF, bits >> 32] if width == 64 else [bits])
         )
-        return self.declare(Op.ConstantComposite, type, *[id] * count) if count > 1 else id
+        if count > 1:
+            id = self.declare(Op.ConstantComposite, type, *[id] * count)
+        self.type_of[id] = type
+        return id
 
     def pointer(self, storage: int, pointee: int, base: int, *indices: int) -> int:
         return self.emit(Op.AccessChain, self.declare(Op.TypePointer, 0, storage, pointee), base, *indices)
@@ -79,7 +76,7 @@ class Editor:
 class WordBuffer:
     """A storage buffer of 32-bit words, added in set 0."""
 
-    def __init__(self, editor: Editor, binding: int, readonly: bool) -> None:
+    def __init__(self, editor: Instrumenter, binding: int, readonly: bool) -> None:
         self.editor, module = editor, editor.module
         is_old = module.version < (1, 3)
         self.storage = StorageClass.Uniform if is_old else StorageClass.StorageBuffer

@@ -1,0 +1,176 @@
+"""spvbuild verify"""
+
+import argparse
+import json
+import os
+import sys
+from collections import Counter
+from typing import Any
+
+from spvbuild.cli.selection import (
+    add_file_arguments,
+    add_selection_arguments,
+    file_template,
+    overrides_of,
+    selection_of,
+)
+from spvbuild.config.job import Job
+from spvbuild.config.loader import DEFAULT_CONFIG, load_config
+from spvbuild.config.shapes import Place
+from spvbuild.config.single import with_overrides
+from spvbuild.device.lookup import is_local
+from spvbuild.diagnostics import Diagnostic
+from spvbuild.engine.project import Project
+from spvbuild.engine.result import group_messages
+from spvbuild.engine.scheduler import open_scheduler
+from spvbuild.errors import UsageError
+from spvbuild.files import Files
+from spvbuild.sources.names import display_path
+from spvbuild.sources.tree import SourceTree
+from spvbuild.verify.comparison import DEFAULT_ULPS, OUTCOMES
+from spvbuild.verify.jobs import Options, Verified, verify_jobs
+
+_IN_SUMMARY = {
+    "allowed": "with differences that Vulkan allows",
+    "constant": "independent of their inputs",
+    "not-run": "not run",
+    "different": "different",
+    "failed": "failed to build",
+}
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_selection_arguments(parser)
+    add_file_arguments(parser)
+    parser.add_argument("--device", default="local", metavar="local[:INDEX|NAME]", help="which GPU to run on")
+    parser.add_argument("--seed", type=_count, default=0, metavar="N", help="of the inputs; default: 0")
+    parser.add_argument(
+        "--ulps",
+        type=_count,
+        default=DEFAULT_ULPS,
+        metavar="N",
+        help="the bound on floats, in units in the last place; default: %(default)s",
+    )
+    parser.add_argument(
+        "--timeout", type=_count, default=30, metavar="SECONDS", help="for one run; default: %(default)s"
+    )
+    parser.add_argument("--strict", action="store_true", help="fail unless every shader passes")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+
+def _select(options: argparse.Namespace) -> tuple[list[Job], SourceTree]:
+    """A file that the config does not list, or any file where there is no config, is a job of its own."""
+    files, overrides, selection = Files(), overrides_of(options), selection_of(options)
+    if options.sources and options.config == DEFAULT_CONFIG and not os.path.exists(DEFAULT_CONFIG):
+        jobs: list[Job] = []
+        config, loose, targets, tree = (
+            None,
+            options.sources,
+            options.target or [None],
+            SourceTree(os.getcwd(), files),
+        )
+    else:
+        config = options.config
+        project = Project(
+            with_overrides(load_config(config, files), overrides, os.getcwd(), Place("command line")), files
+        )
+        listed = {job.path for job in project.jobs}
+        loose = [
+            path for path in options.sources if os.path.isfile(path) and os.path.abspath(path) not in listed
+        ]
+        patterns = [source for source in options.sources if source not in loose]
+        jobs = project.select(selection._replace(sources=patterns)) if patterns or not loose else []
+        targets, tree = project.target_names(selection), project.tree
+    for path in loose:
+        if not os.path.isfile(path):
+            raise UsageError(f"{path}: no such file, and there is no {DEFAULT_CONFIG} to choose sources from")
+    for target in targets if loose else ():
+        template = file_template(files, overrides, config, target)
+        paths = dict.fromkeys(map(os.path.abspath, loose))
+        jobs += (template.job(path)._replace(target=target or "") for path in paths)
+    return jobs, tree
+
+
+def _outcome(verified: Verified) -> str:
+    return verified.verdict.outcome if verified.verdict else "failed"
+
+
+def _line(verified: Verified) -> str:
+    job, verdict = verified.job, verified.verdict
+    context = f" [{job.context}]" if job.context else ""
+    detail = f": {verdict.detail}" if verdict and verdict.detail and verdict.outcome != "different" else ""
+    return f"{_outcome(verified):<10} {display_path(job.path)}{context}{detail}"
+
+
+def _diagnostics(verified: Verified) -> list[Diagnostic]:
+    verdict = verified.verdict
+    if verdict is None or verdict.outcome != "different":
+        return verified.diagnostics
+    blamed = f"pass '{verdict.culprit}'" if verdict.culprit else "the recipe"
+    help = "name the pass in skip_passes until it is mended" if verdict.culprit else ""
+    return [
+        *verified.diagnostics,
+        Diagnostic("error", f"{blamed} changed the results: {verdict.detail}", help=help),
+    ]
+
+
+def _as_json(verified: Verified) -> dict[str, Any]:
+    job, verdict = verified.job, verified.verdict
+    return {
+        "source": job.source,
+        "target": job.target,
+        "variant": job.variant,
+        "outcome": _outcome(verified),
+        "passed": bool(verdict and verdict.passed),
+        "detail": verdict.detail if verdict else "",
+        "pass": verdict.culprit if verdict else "",
+    }
+
+
+def run(options: argparse.Namespace) -> int:
+    if not is_local(options.device):
+        raise UsageError(
+            f"--device {options.device}: shaders can run only on local, or local:INDEX or local:NAME"
+        )
+    if not 0 < options.timeout <= 86400:
+        raise UsageError("--timeout must be from 1 to 86400 seconds")
+    jobs, tree = _select(options)
+    settings = Options(
+        options.device.partition(":")[2], options.seed, options.ulps, options.timeout, options.jobs
+    )
+    results = []
+    with open_scheduler(options.jobs) as scheduler:
+        for verified in verify_jobs(jobs, tree, scheduler, settings):
+            results.append(verified)
+            if not options.json:
+                print(_line(verified), flush=True)
+    counts = Counter(map(_outcome, results))
+    passed = counts["identical"] + counts["close"]
+    # A run that showed nothing must not look like one that found nothing wrong.
+    ok = bool(passed + counts["allowed"]) and not counts["different"] + counts["failed"]
+    ok = ok and (passed == len(results) or not options.strict)
+    messages = group_messages(((each.job, _diagnostics(each)) for each in results), tree.root)
+    if options.json:
+        report = {
+            "ok": ok,
+            "passed": passed,
+            "counts": {outcome: counts[outcome] for outcome in (*OUTCOMES, "failed")},
+            "seed": options.seed,
+            "ulps": options.ulps,
+            "shaders": list(map(_as_json, results)),
+            "diagnostics": [message.as_json() for message in messages],
+        }
+        print(json.dumps(report))
+    else:
+        sys.stderr.write("".join(f"{message}\n" for message in messages))
+        rest = "".join(
+            f", {counts[outcome]} {words}" for outcome, words in _IN_SUMMARY.items() if counts[outcome]
+        )
+        print(f"{passed} of {len(results)} passed (integers equal, floats within {options.ulps} ULPs){rest}")
+    return 0 if ok else 1
