@@ -29,7 +29,7 @@ def run(module: Module, argument: str) -> bool:
     ]
     if products:
         fusion.choose(products, position_values(module))
-        editor.walk(dict.fromkeys(sums, fusion.fuse))
+        editor.walk(dict.fromkeys(_MULTIPLIES, fusion.prepare) | dict.fromkeys(sums, fusion.fuse))
     return editor.finish()
 
 
@@ -38,15 +38,14 @@ class _Fusion:
         self._editor = editor
         self._modes = FloatModes(editor)
         self._product_of: dict[Inst, Inst] = {}  # by sum
+        self._factors: dict[tuple[int, bool], tuple[int, int]] = {}  # by product, and whether it is negated
 
     def choose(self, products: list[Inst], kept: set[int]) -> None:
         """Each sum takes at most one product, and a product goes only if all its users take it."""
         for product in sorted(products, key=self._growth):
             users = self._editor.users[product.id]
-            if (
-                self._growth(product) <= 0
-                and all(user not in self._product_of and user.args[0] != user.args[1] for user in users)
-                and all(inst.id not in kept and self._may_fuse(inst, product) for inst in (product, *users))
+            if all(user not in self._product_of and user.args[0] != user.args[1] for user in users) and all(
+                inst.id not in kept and self._may_fuse(inst, product) for inst in (product, *users)
             ):
                 self._product_of.update(dict.fromkeys(users, product))
 
@@ -63,51 +62,57 @@ class _Fusion:
 
     def _growth(self, product: Inst) -> int:
         """How many instructions fusing adds: negations and a splat, less the multiply."""
-        growth = -1
-        for user in self._editor.users[product.id]:
-            growth += product.op == Op.VectorTimesScalar and not self._is_constant(product.args[1])
-            if user.op == Op.FSub:
-                negated = product.args if user.args[1] == product.id else user.args[1:]
-                growth += not any(map(self._is_constant, negated))
-        return growth
+        differences = [user for user in self._editor.users[product.id] if user.op == Op.FSub]
+        subtrahends = [user.args[1] for user in differences if user.args[1] != product.id]
+        growth = sum(not self._is_constant(value) for value in subtrahends) - 1
+        growth += len(subtrahends) < len(differences) and not any(map(self._is_constant, product.args))
+        return growth + (product.op == Op.VectorTimesScalar and not self._is_constant(product.args[1]))
 
     def _is_constant(self, value: int) -> bool:
         return self._editor.numbers.splat(value) is not None
+
+    def prepare(self, product: Inst) -> None:
+        """Works out the factors once, where the multiply is."""
+        editor = self._editor
+        users = editor.users[product.id]
+        if not users or self._product_of.get(users[0]) is not product:
+            return
+        first, second = product.args
+        if product.op == Op.VectorTimesScalar:
+            shape, bits = editor.shapes[product.type], editor.numbers.splat(second)
+            if bits is None:
+                second = self._emit(product, Op.CompositeConstruct, *[second] * shape.lanes)
+            else:
+                second = editor.numbers.constant(shape, bits)
+        self._factors[product.id, False] = first, second
+        if any(user.op == Op.FSub and user.args[1] == product.id for user in users):
+            if self._is_constant(second):
+                self._factors[product.id, True] = first, self._negated(second, product)
+            else:
+                self._factors[product.id, True] = self._negated(first, product), second
 
     def fuse(self, sum: Inst) -> None:
         product = self._product_of.get(sum)
         if product is None:
             return
-        editor = self._editor
-        first, second = product.args
-        subtracted = sum.op == Op.FSub and sum.args[1] == product.id
         addend = sum.args[sum.args[0] == product.id]
-        if subtracted and self._is_constant(first) and not self._is_constant(second):
-            first = self._negated(first, product.type, sum)
-        elif subtracted:
-            scalar = editor.defs[product.type].args[0]
-            second = self._negated(second, product.type if product.op == Op.FMul else scalar, sum)
-        elif sum.op == Op.FSub:
-            addend = self._negated(addend, sum.type, sum)
-        if product.op == Op.VectorTimesScalar:
-            shape, bits = editor.shapes[sum.type], editor.numbers.splat(second)
-            if bits is None:
-                second = self._emit(sum, Op.CompositeConstruct, sum.type, *[second] * shape.lanes)
-            else:
-                second = editor.numbers.constant(shape, bits)
-        editor.replace(sum, editor.emit_glsl(Glsl.Fma, sum.type, first, second, addend))
+        subtracted = sum.op == Op.FSub and sum.args[1] == product.id
+        if sum.op == Op.FSub and not subtracted:
+            addend = self._negated(addend, sum)
+        factors = self._factors[product.id, subtracted]
+        self._editor.replace(sum, self._editor.emit_glsl(Glsl.Fma, sum.type, *factors, addend))
 
-    def _negated(self, value: int, type: int, sum: Inst) -> int:
-        shape, bits = self._editor.shapes[type], self._editor.numbers.splat(value)
+    def _negated(self, value: int, like: Inst) -> int:
+        shape, bits = self._editor.shapes[like.type], self._editor.numbers.splat(value)
         if bits is None:
-            return self._emit(sum, Op.FNegate, type, value)
+            return self._emit(like, Op.FNegate, value)
         return self._editor.numbers.constant(shape, bits ^ 1 << shape.bits - 1)
 
-    def _emit(self, sum: Inst, op: int, type: int, *args: int) -> int:
-        value = self._editor.emit(op, type, *args)
-        for decoration, operands in self._editor.decorations.of(sum.id).items():
+    def _emit(self, like: Inst, op: int, *args: int) -> int:
+        """An instruction with the type and decorations of another."""
+        editor = self._editor
+        value = editor.emit(op, like.type, *args)
+        for decoration, operands in editor.decorations.of(like.id).items():
             if op == Op.FNegate or decoration == Decoration.RelaxedPrecision:
-                self._editor.module.annotations.append(
-                    Inst(Op.Decorate, 0, 0, [value, decoration, *operands])
-                )
+                editor.module.annotations.append(Inst(Op.Decorate, 0, 0, [value, decoration, *operands]))
         return value

@@ -27,6 +27,7 @@ _VALUES = {
     Op.BranchConditional: slice(0, 3),
     Op.ExtInst: slice(2, None),
 }
+_NEARLY_ALL_IDS = ALL_IDS | {Op.Load, Op.Store}  # at worst a rare literal keeps a dead value
 _ABOUT_ONE_ID = (Op.Name, Op.Decorate, Op.DecorateId, Op.DecorateString)
 _ACCOUNTED_FOR: dict[int, list[int]] = {Decoration.RelaxedPrecision: []}
 
@@ -186,7 +187,7 @@ class Editor:
                         orphans.update(self.operands(inst))
                         dead.add(inst.id)
                         died = True
-                    elif inst.op in ALL_IDS:
+                    elif inst.op in _NEARLY_ALL_IDS:
                         mark(inst.args)
                     else:
                         part = part_of(inst.op)

@@ -22,6 +22,7 @@ _CONTROLS = (
 class FloatModes:
     def __init__(self, editor: Editor) -> None:
         self.flushed: set[int] = set()  # the widths whose denormals must become zero
+        self.toward_zero: set[int] = set()  # the widths that round that way
         self.controlled: set[int] = set()  # the widths that have any float control
         self.fast_math = dict.fromkeys(SIZES[FLOAT], ANY_TRANSFORM)  # for an undecorated instruction
         defaults: dict[int, dict[int, int]] = {}
@@ -33,6 +34,8 @@ class FloatModes:
                 self.controlled.add(operands[0])
                 if mode == ExecutionMode.DenormFlushToZero:
                     self.flushed.add(operands[0])
+                elif mode == ExecutionMode.RoundingModeRTZ:
+                    self.toward_zero.add(operands[0])
             elif mode == ExecutionMode.ContractionOff:
                 self.controlled.update(SIZES[FLOAT])
             elif mode == ExecutionMode.FPFastMathDefault:

@@ -136,9 +136,8 @@ class Slots:
                     used.update(inst.args)  # a literal taken for an id only keeps too much
         pending = list(used.intersection(made))
         while pending:
-            inst = made.pop(pending.pop(), None)
-            if inst:
-                pending += inst.args
+            if needed := made.pop(pending.pop(), None):
+                pending += needed.args
         for insts in blocks:
             insts[:] = [inst for inst in insts if inst.id not in made]
         made.clear()

@@ -1,4 +1,4 @@
-"""Turns a branch around a few cheap instructions into selects, and drops the empty arm of a branch."""
+"""Removes branches that do little: those around a few cheap instructions, empty arms, and jumps to a return."""
 
 from collections import Counter
 
@@ -30,6 +30,10 @@ def simplify_branches(editor: Editor, function: Function) -> None:
         _Branches(editor, function).run()
 
 
+def _phis(insts: list[Inst]) -> list[Inst]:
+    return [inst for inst in insts if inst.op == Op.Phi]
+
+
 class _Branches:
     def __init__(self, editor: Editor, function: Function) -> None:
         self._editor = editor
@@ -48,6 +52,7 @@ class _Branches:
         self._mentions = Counter(words)
 
     def run(self) -> None:
+        self._restore_returns(self._function.blocks[0].insts)
         kept: list[Block] = []
         for block in self._function.blocks:
             insts = block.insts
@@ -59,6 +64,29 @@ class _Branches:
             if not (flattened and kept and self._join_loop_header(kept[-1].insts, insts)):
                 kept.append(block)
         self._function.blocks[:] = kept
+
+    def _restore_returns(self, entry: list[Inst]) -> None:
+        """merge-return wraps a body in a switch so that it can be inlined, which an entry point never is."""
+        editor, switch = self._editor, entry[-1]
+        if switch.op != Op.Switch or len(switch.args) != 2 or entry[-2].op != Op.SelectionMerge:
+            return
+        start, merge = switch.args[1], entry[-2].args[0]
+        ending = self._blocks[merge].insts
+        if len(ending) != 2 or ending[1].op != Op.Return or not editor.pinned.isdisjoint((start, merge)):
+            return
+        if all(point.args[1] != self._function.id for point in editor.module.entry_points):
+            return
+        lasts = [block.insts[-1] for block in self._function.blocks]
+        jumps = [last for last in lasts if last.op == Op.Branch and last.args[0] == merge]
+        body = self._blocks[start].insts
+        if self._mentions[merge] != len(jumps) + 1 or self._mentions[start] != 1 or _phis(body):
+            return
+        for jump in jumps:
+            editor.rewrite(jump, Op.Return, [])
+        editor.rewrite(switch, Op.Nop, [])  # lets its selector go
+        entry[-2:] = body[1:]
+        self._absorb(body[0], entry)
+        self._absorb(ending[0], entry)
 
     def _arm(self, label: int, merge: int) -> list[Inst] | None:
         """The block, if it is the whole of an arm."""
@@ -95,7 +123,7 @@ class _Branches:
         if self._mentions[merge] != 3 or merge in editor.pinned or merge not in self._blocks:
             return False
         after = self._blocks[merge].insts
-        phis = [inst for inst in after if inst.op == Op.Phi]
+        phis = _phis(after)
         if len(phis) > _MAX_SELECTS or any(
             p.type not in editor.shapes or p.id in editor.pinned for p in phis
         ):
@@ -133,7 +161,7 @@ class _Branches:
         label = test[0].id
         if header[-2].op != Op.LoopMerge or header[-1].op != Op.Branch or header[-1].args[0] != label:
             return False
-        if self._mentions[label] != 1 or label in self._editor.pinned or any(i.op == Op.Phi for i in test):
+        if self._mentions[label] != 1 or label in self._editor.pinned or _phis(test):
             return False
         if test[-1].op != Op.BranchConditional or test[-2].op in _MERGES:
             return False

@@ -66,6 +66,7 @@ OPERATIONS = {
     **_group("im i", i2i=Op.SConvert),
     **_group("im u", u2u=Op.UConvert),
     **_group("s t", bitcast=Op.Bitcast),
+    **_group("i i", sign_cast=Op.Bitcast),
     **_group("i32x2 i64x1", pack_64_2x32=Op.Bitcast),
     **_group("i64x1 i32x2", unpack_64_2x32=Op.Bitcast),
     **_group("i16x2 i32x1", pack_32_2x16=Op.Bitcast),
@@ -88,6 +89,7 @@ SHORTHAND = {
     "i2b": ("ine", "0"),
     "fsat": ("fclamp", "0.0", "1.0"),
 }
+NOT_FOR_DOUBLES = frozenset(("fsin", "fcos", "fexp", "flog", "fexp2", "flog2", "fpow"))
 # SPIR-V has no conversion from a size to itself.
 RESIZING = frozenset((Op.FConvert, Op.SConvert, Op.UConvert, Op.Bitcast))
 

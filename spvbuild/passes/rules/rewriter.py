@@ -5,7 +5,7 @@ from functools import cached_property
 from spvbuild._bundled.grammar import Op
 from spvbuild.errors import ShaderError
 from spvbuild.passes.rules.formulas import Number, bindings, evaluate, is_constant, literal_bits
-from spvbuild.passes.rules.operations import OPERATIONS, RESIZING
+from spvbuild.passes.rules.operations import NOT_FOR_DOUBLES, OPERATIONS, RESIZING
 from spvbuild.passes.rules.syntax import Node, Rule, Term
 from spvbuild.passes.rules.table import Entry, Form, Table
 from spvbuild.spirv.editing import Editor
@@ -41,7 +41,7 @@ class Rewriter:
             operand = defs.get(id, _UNKNOWN)
             op = operand.op
             codes.append(-operand.args[1] if op == _EXT_INST and operand.args[0] == glsl else op)
-        key = tuple(codes)
+        key = (*codes, len(set(args)))
         candidates = self._table.candidates.get(key)
         if candidates is None:
             candidates = self._table.find(key)
@@ -143,6 +143,8 @@ class _Builder:
             kind, size, lanes = [term.value or terms[term] for term in node.type]
             shape = self.shapes[node] = Shape(str(kind), int(size), int(lanes))
             if not editor.numbers.allows(shape.kind, shape.bits):
+                return False
+            if size == 64 and node.name in NOT_FOR_DOUBLES:
                 return False
             value = evaluate(node.formula, names) if node.formula else node.literal
             if value is not None and (bits := literal_bits(value, shape.kind, shape.bits)) is not None:

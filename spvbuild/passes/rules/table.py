@@ -69,12 +69,16 @@ def _fits(form: Form, code: int) -> bool:
     return code in CONSTANTS or (form.node.literal is None and not is_constant(form.node.name))
 
 
+def _distinct(form: Form) -> int:
+    return len({each.node.name if each.node.is_variable else each.node for each in form.operands})
+
+
 class Table:
     def __init__(self, name: str, text: str, *, inexact: bool, check: bool = True) -> None:
         """Without `check`, a fault in a rule shows only when a shader comes to need it."""
         self.entries: list[Entry] = []
         self._by_root: dict[int, list[Entry]] = {}
-        # By the codes of an instruction and of its operands.
+        # By the codes of an instruction and of its operands, then the number of distinct operands.
         self.candidates: dict[tuple[int, ...], list[tuple[Entry, Form]]] = {}
         for number, line in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
             line = line.partition("#")[0].strip()
@@ -97,7 +101,9 @@ class Table:
             (entry, form)
             for entry in self._by_root.get(codes[0], ())
             for form in entry.forms()
-            if form.code == codes[0] and all(map(_fits, form.operands, codes[1:]))
+            if form.code == codes[0]
+            and all(map(_fits, form.operands, codes[1:]))
+            and codes[-1] <= _distinct(form)
         ]
         return found
 
