@@ -22,9 +22,11 @@ _DEFAULT_PEELING = "loop-peeling-threshold=1000"
 _messages: list[str] = []
 
 
-@_Consumer
 def _collect(_level: int, _source: bytes, _position: int, message: bytes) -> None:
     _messages.append(message.decode("utf-8", "replace").strip())
+
+
+_COLLECTOR = _Consumer(_collect)
 
 
 @cache
@@ -45,7 +47,7 @@ def optimize(binary: bytes, env: str, passes: Sequence[str], *, preserve: bool =
     _messages.clear()
     optimizer = _create(native_env(env))  # each runs once: a second run silently does nothing
     try:
-        _set_consumer(optimizer, _collect)
+        _set_consumer(optimizer, _COLLECTOR)
         register = _register_preserving if preserve else _register
         if not register(optimizer, flags, len(flags)) or _run(
             optimizer, binary, len(binary) // 4, byref(result), _native_options(preserve)

@@ -111,6 +111,12 @@ def test_bindings_are_compared_past_the_next_stage():
     assert severities(vert="$0 uniform sampler2D t;", geom="", frag="$0 uniform sampler s[2];") == ERROR
 
 
+def test_one_source_may_hold_several_stages():
+    both = stage("frag", "@0 in vec2 a;") + stage("vert", "@0 out int a;")
+    (diagnostic,) = check_pipeline("p", [[shader._replace(source="a.slang") for shader in both]])
+    assert "the frag stage has input float32x2" in diagnostic.message
+
+
 def test_stages_that_make_no_pipeline():
     assert severities(vert="", tesc="", frag="") == severities(vert="", mesh="") == ERROR
 

@@ -74,13 +74,39 @@ def varying(direction, last, suffix="", qualifier=""):
 
 
 LIMIT_CASES = [
-    Case("maxComputeWorkGroupInvocations", "comp", "layout(local_size_x = 43 + OVER, local_size_y = 3) in;" + main(), limits={"maxComputeWorkGroupInvocations": 129}),
-    Case("maxComputeWorkGroupSize", "comp", "layout(local_size_z = 8 + OVER) in;" + main(), limits=SMALL_GROUPS),
-    Case("maxComputeWorkGroupSize", "comp", "layout(local_size_y = 16 + OVER, local_size_y_id = 1) in;" + BUFFER + main("u = gl_WorkGroupSize.y;"), limits=SMALL_GROUPS),
+    Case(
+        "maxComputeWorkGroupInvocations",
+        "comp",
+        "layout(local_size_x = 43 + OVER, local_size_y = 3) in;" + main(),
+        limits={"maxComputeWorkGroupInvocations": 129},
+    ),
+    Case(
+        "maxComputeWorkGroupSize", "comp", "layout(local_size_z = 8 + OVER) in;" + main(), limits=SMALL_GROUPS
+    ),
+    Case(
+        "maxComputeWorkGroupSize",
+        "comp",
+        "layout(local_size_y = 16 + OVER, local_size_y_id = 1) in;"
+        + BUFFER
+        + main("u = gl_WorkGroupSize.y;"),
+        limits=SMALL_GROUPS,
+    ),
     Case("maxComputeSharedMemorySize", "comp", "shared uint s[4096 + OVER];" + main("s[0] = 1;")),
-    Case("maxComputeSharedMemorySize", "comp", "layout(constant_id = 0) const int N = 2048; shared uint s[2 * N + OVER];" + main("s[0] = 1;")),
-    Case("maxPushConstantsSize", "comp", "layout(push_constant) uniform P { uint p[32 + OVER]; };" + BUFFER + main("u = p[0];")),
-    Case("maxBoundDescriptorSets", "comp", "layout(set = 3 + OVER, binding = 0) buffer B { uint u; };" + main("u = 1;")),
+    Case(
+        "maxComputeSharedMemorySize",
+        "comp",
+        "layout(constant_id = 0) const int N = 2048; shared uint s[2 * N + OVER];" + main("s[0] = 1;"),
+    ),
+    Case(
+        "maxPushConstantsSize",
+        "comp",
+        "layout(push_constant) uniform P { uint p[32 + OVER]; };" + BUFFER + main("u = p[0];"),
+    ),
+    Case(
+        "maxBoundDescriptorSets",
+        "comp",
+        "layout(set = 3 + OVER, binding = 0) buffer B { uint u; };" + main("u = 1;"),
+    ),
     descriptors("Samplers", ") uniform sampler", 16),
     descriptors("SampledImages", ") uniform texture2D", 16),
     descriptors("SampledImages", ") uniform textureBuffer", 16),
@@ -88,45 +114,212 @@ LIMIT_CASES = [
     descriptors("UniformBuffers", ") uniform U { float f; }", 12),
     descriptors("StorageBuffers", ") buffer S { float f; }", 4),
     descriptors("InputAttachments", ", input_attachment_index = 0) uniform subpassInput", 4, "frag"),
-    descriptors("AccelerationStructures", ") uniform accelerationStructureEXT", 16, has="VK_KHR_acceleration_structure VK_KHR_ray_query", minor=2, prelude=uses("EXT_ray_query")),
-    Case("maxPerStageResources", "frag", f"layout(binding = 0) uniform sampler2D t[19 + OVER]; {COLOR}" + main("o = texture(t[0], vec2(0));"), limits=MANY | {"maxPerStageResources": 20}),
-    Case("maxFragmentCombinedOutputResources", "frag", "".join(f"layout(binding = {n}) readonly buffer B{n} {{ float f{n}; }};" for n in range(4)) + COLOR + main("o.x = f0 + f1 + f2;" + either("", "o.y = f3;"))),
-    Case("maxVertexInputAttributes", "vert", "layout(location = 12 + OVER) in mat4 m;" + main("gl_Position = m[0];")),
+    descriptors(
+        "AccelerationStructures",
+        ") uniform accelerationStructureEXT",
+        16,
+        has="VK_KHR_acceleration_structure VK_KHR_ray_query",
+        minor=2,
+        prelude=uses("EXT_ray_query"),
+    ),
+    Case(
+        "maxPerStageResources",
+        "frag",
+        f"layout(binding = 0) uniform sampler2D t[19 + OVER]; {COLOR}" + main("o = texture(t[0], vec2(0));"),
+        limits=MANY | {"maxPerStageResources": 20},
+    ),
+    Case(
+        "maxFragmentCombinedOutputResources",
+        "frag",
+        "".join(f"layout(binding = {n}) readonly buffer B{n} {{ float f{n}; }};" for n in range(4))
+        + COLOR
+        + main("o.x = f0 + f1 + f2;" + either("", "o.y = f3;")),
+    ),
+    Case(
+        "maxVertexInputAttributes",
+        "vert",
+        "layout(location = 12 + OVER) in mat4 m;" + main("gl_Position = m[0];"),
+    ),
     Case("maxVertexOutputComponents", "vert", varying("out", 56) + main("v = 1; gl_Position = vec4(0);")),
-    Case("maxFragmentInputComponents", "frag", varying("in", 59) + COLOR + main("o = v * gl_FragCoord;"), limits={"maxVertexOutputComponents": 128}),
-    Case("maxFragmentOutputAttachments", "frag", "layout(location = 3 + OVER) out vec4 o;" + main("o = vec4(0);")),
-    Case("maxFragmentDualSrcAttachments", "frag", "layout(location = OVER, index = 1) out vec4 o;" + main("o = vec4(0);"), "dualSrcBlend", layer_is_blind=True),
-    tessellation("maxTessellationControlPerVertexInputComponents", "tesc", TESC + varying("in", 63, "[]") + main("gl_TessLevelOuter[0] = v[0];")),
-    tessellation("maxTessellationControlPerVertexOutputComponents", "tesc", TESC + "layout(location = 0) in float i[];" + varying("out", 63, "[]") + main("v[gl_InvocationID] = i[0];")),
-    tessellation("maxTessellationControlPerPatchOutputComponents", "tesc", TESC + varying("out", 119, "", "patch") + main("v = 1;"), layer_is_blind=True),
-    tessellation("maxTessellationEvaluationInputComponents", "tese", TESE + varying("in", 63, "[]") + main("gl_Position.x = v[0];")),
-    tessellation("maxTessellationEvaluationOutputComponents", "tese", TESE + varying("out", 63) + main("v = 1;")),
-    tessellation("maxTessellationPatchSize", "tesc", "layout(vertices = 3 + OVER) out;" + main(), limits={"maxTessellationPatchSize": 3}, layer_is_blind=True),
-    Case("maxGeometryInputComponents", "geom", GEOMETRY + varying("in", 63, "[]") + "layout(location = 0) out float o;" + main("o = v[0];"), "geometryShader"),
-    Case("maxGeometryOutputComponents", "geom", GEOMETRY + varying("out", 63) + main("v = 1;"), "geometryShader"),
-    Case("maxGeometryOutputVertices", "geom", "layout(triangles) in; layout(points, max_vertices = 100 + OVER) out;" + main(), "geometryShader", limits={"maxGeometryOutputVertices": 100}),
-    Case("maxGeometryShaderInvocations", "geom", GEOMETRY + "layout(invocations = 32 + OVER) in;" + main(), "geometryShader"),
-    Case("maxGeometryTotalOutputComponents", "geom", f"layout(triangles) in; layout(points, max_vertices = 128 + OVER) out; {COLOR}" + main("gl_Position = o = vec4(0);"), "geometryShader", layer_is_blind=True),
-    mesh("maxMeshWorkGroupSize", "mesh", MESH + "layout(local_size_x = 32 + OVER) in;" + main(), maxMeshWorkGroupSize=[32, 1, 1]),
-    mesh("maxMeshWorkGroupInvocations", "mesh", MESH + "layout(local_size_x = 64 + OVER, local_size_y = 2) in;" + main()),
-    mesh("maxTaskWorkGroupSize", "task", MESH_EXTENSION + "layout(local_size_x = 32 + OVER) in;" + main(EMIT), maxTaskWorkGroupSize=[32, 1, 1]),
-    mesh("maxTaskWorkGroupInvocations", "task", MESH_EXTENSION + "layout(local_size_x = 64 + OVER, local_size_y = 2) in;" + main(EMIT)),
-    mesh("maxMeshOutputVertices", "mesh", MESH_EXTENSION + "layout(triangles, max_vertices = 8 + OVER, max_primitives = 1) out;" + main(), maxMeshOutputVertices=8),
-    mesh("maxMeshOutputPrimitives", "mesh", MESH_EXTENSION + "layout(triangles, max_vertices = 3, max_primitives = 8 + OVER) out;" + main(), maxMeshOutputPrimitives=8),
-    mesh("maxMeshOutputComponents", "mesh", MESH + varying("out", 127, "[]") + main("v[0] = 1;"))._replace(layer_is_blind=True),
-    mesh("maxMeshSharedMemorySize", "mesh", MESH + "shared uint s[100 + OVER];" + main("s[0] = 1;"), maxMeshSharedMemorySize=400),
-    mesh("maxTaskSharedMemorySize", "task", MESH_EXTENSION + "shared uint s[100 + OVER];" + main("s[0] = 1;" + EMIT), maxTaskSharedMemorySize=400),
+    Case(
+        "maxFragmentInputComponents",
+        "frag",
+        varying("in", 59) + COLOR + main("o = v * gl_FragCoord;"),
+        limits={"maxVertexOutputComponents": 128},
+    ),
+    Case(
+        "maxFragmentOutputAttachments",
+        "frag",
+        "layout(location = 3 + OVER) out vec4 o;" + main("o = vec4(0);"),
+    ),
+    Case(
+        "maxFragmentDualSrcAttachments",
+        "frag",
+        "layout(location = OVER, index = 1) out vec4 o;" + main("o = vec4(0);"),
+        "dualSrcBlend",
+        layer_is_blind=True,
+    ),
+    tessellation(
+        "maxTessellationControlPerVertexInputComponents",
+        "tesc",
+        TESC + varying("in", 63, "[]") + main("gl_TessLevelOuter[0] = v[0];"),
+    ),
+    tessellation(
+        "maxTessellationControlPerVertexOutputComponents",
+        "tesc",
+        TESC
+        + "layout(location = 0) in float i[];"
+        + varying("out", 63, "[]")
+        + main("v[gl_InvocationID] = i[0];"),
+    ),
+    tessellation(
+        "maxTessellationControlPerPatchOutputComponents",
+        "tesc",
+        TESC + varying("out", 119, "", "patch") + main("v = 1;"),
+        layer_is_blind=True,
+    ),
+    tessellation(
+        "maxTessellationEvaluationInputComponents",
+        "tese",
+        TESE + varying("in", 63, "[]") + main("gl_Position.x = v[0];"),
+    ),
+    tessellation(
+        "maxTessellationEvaluationOutputComponents", "tese", TESE + varying("out", 63) + main("v = 1;")
+    ),
+    tessellation(
+        "maxTessellationPatchSize",
+        "tesc",
+        "layout(vertices = 3 + OVER) out;" + main(),
+        limits={"maxTessellationPatchSize": 3},
+        layer_is_blind=True,
+    ),
+    Case(
+        "maxGeometryInputComponents",
+        "geom",
+        GEOMETRY + varying("in", 63, "[]") + "layout(location = 0) out float o;" + main("o = v[0];"),
+        "geometryShader",
+    ),
+    Case(
+        "maxGeometryOutputComponents",
+        "geom",
+        GEOMETRY + varying("out", 63) + main("v = 1;"),
+        "geometryShader",
+    ),
+    Case(
+        "maxGeometryOutputVertices",
+        "geom",
+        "layout(triangles) in; layout(points, max_vertices = 100 + OVER) out;" + main(),
+        "geometryShader",
+        limits={"maxGeometryOutputVertices": 100},
+    ),
+    Case(
+        "maxGeometryShaderInvocations",
+        "geom",
+        GEOMETRY + "layout(invocations = 32 + OVER) in;" + main(),
+        "geometryShader",
+    ),
+    Case(
+        "maxGeometryTotalOutputComponents",
+        "geom",
+        f"layout(triangles) in; layout(points, max_vertices = 128 + OVER) out; {COLOR}"
+        + main("gl_Position = o = vec4(0);"),
+        "geometryShader",
+        layer_is_blind=True,
+    ),
+    mesh(
+        "maxMeshWorkGroupSize",
+        "mesh",
+        MESH + "layout(local_size_x = 32 + OVER) in;" + main(),
+        maxMeshWorkGroupSize=[32, 1, 1],
+    ),
+    mesh(
+        "maxMeshWorkGroupInvocations",
+        "mesh",
+        MESH + "layout(local_size_x = 64 + OVER, local_size_y = 2) in;" + main(),
+    ),
+    mesh(
+        "maxTaskWorkGroupSize",
+        "task",
+        MESH_EXTENSION + "layout(local_size_x = 32 + OVER) in;" + main(EMIT),
+        maxTaskWorkGroupSize=[32, 1, 1],
+    ),
+    mesh(
+        "maxTaskWorkGroupInvocations",
+        "task",
+        MESH_EXTENSION + "layout(local_size_x = 64 + OVER, local_size_y = 2) in;" + main(EMIT),
+    ),
+    mesh(
+        "maxMeshOutputVertices",
+        "mesh",
+        MESH_EXTENSION + "layout(triangles, max_vertices = 8 + OVER, max_primitives = 1) out;" + main(),
+        maxMeshOutputVertices=8,
+    ),
+    mesh(
+        "maxMeshOutputPrimitives",
+        "mesh",
+        MESH_EXTENSION + "layout(triangles, max_vertices = 3, max_primitives = 8 + OVER) out;" + main(),
+        maxMeshOutputPrimitives=8,
+    ),
+    mesh("maxMeshOutputComponents", "mesh", MESH + varying("out", 127, "[]") + main("v[0] = 1;"))._replace(
+        layer_is_blind=True
+    ),
+    mesh(
+        "maxMeshSharedMemorySize",
+        "mesh",
+        MESH + "shared uint s[100 + OVER];" + main("s[0] = 1;"),
+        maxMeshSharedMemorySize=400,
+    ),
+    mesh(
+        "maxTaskSharedMemorySize",
+        "task",
+        MESH_EXTENSION + "shared uint s[100 + OVER];" + main("s[0] = 1;" + EMIT),
+        maxTaskSharedMemorySize=400,
+    ),
     mesh("maxTaskPayloadSize", "task", MESH_EXTENSION + PAYLOAD % "4096 + OVER" + main("p.a[0] = 1;" + EMIT)),
-    mesh("maxTaskPayloadAndSharedMemorySize", "task", MESH_EXTENSION + PAYLOAD % 4096 + "shared uint s[4096 + OVER];" + main("p.a[0] = s[0];" + EMIT)),
-    mesh("maxMeshPayloadAndSharedMemorySize", "mesh", MESH + PAYLOAD % 4096 + "shared uint s[3072 + OVER];" + main("s[0] = p.a[0];")),
-    Case("maxClipDistances", "vert", "out float gl_ClipDistance[4 + OVER];" + main("gl_ClipDistance[0] = 1;"), "shaderClipDistance", limits={"maxClipDistances": 4}, layer_is_blind=True),
-    Case("maxCullDistances", "vert", "out float gl_CullDistance[4 + OVER];" + main("gl_CullDistance[0] = 1;"), "shaderCullDistance", limits={"maxCullDistances": 4}, layer_is_blind=True),
-    Case("maxCombinedClipAndCullDistances", "vert", "out float gl_ClipDistance[2], gl_CullDistance[2 + OVER];" + main("gl_ClipDistance[0] = gl_CullDistance[0] = 1;"), "shaderClipDistance shaderCullDistance", limits={"maxCombinedClipAndCullDistances": 4}, layer_is_blind=True),
-    sampling("maxTexelOffset", "textureLodOffset(t, vec2(0), 0, ivec2(0, 3 + OVER))")._replace(limits={"maxTexelOffset": 3}),
-    sampling("minTexelOffset", "textureGradOffset(t, vec2(0), vec2(0), vec2(0), ivec2(-3 - OVER, 0))")._replace(limits={"minTexelOffset": -3}),
+    mesh(
+        "maxTaskPayloadAndSharedMemorySize",
+        "task",
+        MESH_EXTENSION + PAYLOAD % 4096 + "shared uint s[4096 + OVER];" + main("p.a[0] = s[0];" + EMIT),
+    ),
+    mesh(
+        "maxMeshPayloadAndSharedMemorySize",
+        "mesh",
+        MESH + PAYLOAD % 4096 + "shared uint s[3072 + OVER];" + main("s[0] = p.a[0];"),
+    ),
+    Case(
+        "maxClipDistances",
+        "vert",
+        "out float gl_ClipDistance[4 + OVER];" + main("gl_ClipDistance[0] = 1;"),
+        "shaderClipDistance",
+        limits={"maxClipDistances": 4},
+        layer_is_blind=True,
+    ),
+    Case(
+        "maxCullDistances",
+        "vert",
+        "out float gl_CullDistance[4 + OVER];" + main("gl_CullDistance[0] = 1;"),
+        "shaderCullDistance",
+        limits={"maxCullDistances": 4},
+        layer_is_blind=True,
+    ),
+    Case(
+        "maxCombinedClipAndCullDistances",
+        "vert",
+        "out float gl_ClipDistance[2], gl_CullDistance[2 + OVER];"
+        + main("gl_ClipDistance[0] = gl_CullDistance[0] = 1;"),
+        "shaderClipDistance shaderCullDistance",
+        limits={"maxCombinedClipAndCullDistances": 4},
+        layer_is_blind=True,
+    ),
+    sampling("maxTexelOffset", "textureLodOffset(t, vec2(0), 0, ivec2(0, 3 + OVER))")._replace(
+        limits={"maxTexelOffset": 3}
+    ),
+    sampling(
+        "minTexelOffset", "textureGradOffset(t, vec2(0), vec2(0), vec2(0), ivec2(-3 - OVER, 0))"
+    )._replace(limits={"minTexelOffset": -3}),
     sampling("maxTexelGatherOffset", "textureGatherOffset(t, vec2(0), ivec2(7 + OVER))"),
     sampling("minTexelGatherOffset", "textureGatherOffset(t, vec2(0), ivec2(-8 - OVER))"),
-]  # fmt: skip
+]
 
 
 def statement(rule, code, declarations="", stage="comp", inside="", **more):
@@ -262,8 +455,12 @@ FEATURE_CASES = [
     statement("shaderDrawParameters", "f = gl_DrawID;", stage="vert"),
     statement("sampleRateShading", "f = gl_SampleID;", stage="frag"),
     statement("shaderClipDistance", "gl_ClipDistance[0] = 1;", stage="vert"),
-    statement("shaderTessellationAndGeometryPointSize", "gl_PointSize = 1;", TESE, "tese", has="tessellationShader"),
-    statement("VK_KHR_shader_terminate_invocation", "terminateInvocation;", uses("EXT_terminate_invocation"), "frag"),
+    statement(
+        "shaderTessellationAndGeometryPointSize", "gl_PointSize = 1;", TESE, "tese", has="tessellationShader"
+    ),
+    statement(
+        "VK_KHR_shader_terminate_invocation", "terminateInvocation;", uses("EXT_terminate_invocation"), "frag"
+    ),
     subgroup("vote", "VOTE", "u = uint(subgroupAny(u > 0));"),
     subgroup("arithmetic", "ARITHMETIC", "f = subgroupAdd(f);"),
     subgroup("ballot", "BALLOT", "f = subgroupBroadcastFirst(f);"),
@@ -271,35 +468,150 @@ FEATURE_CASES = [
     subgroup("shuffle_relative", "SHUFFLE_RELATIVE", "f = subgroupShuffleUp(f, 1);"),
     subgroup("clustered", "CLUSTERED", "f = subgroupClusteredAdd(f, 2);"),
     subgroup("quad", "QUAD", "f = subgroupQuadSwapVertical(f);"),
-    statement("subgroupSupportedStages", "f = float(subgroupElect());", uses("KHR_shader_subgroup_basic"), "frag", grant=IN_STAGES + "FRAGMENT_BIT"),
-    statement("subgroupQuadOperationsInAllStages", "f = subgroupQuadSwapVertical(f);", uses("KHR_shader_subgroup_quad"), "vert", has=f"{QUADS} {IN_STAGES}VERTEX_BIT"),
-    statement("shaderSubgroupExtendedTypes", "u = uint(subgroupAdd(uint64_t(u)));", TYPES + uses("KHR_shader_subgroup_arithmetic", "EXT_shader_subgroup_extended_types_int64"), inside="u = subgroupAdd(u);", has=f"{QUADS} shaderInt64", grant="VK_KHR_shader_subgroup_extended_types"),
-    statement("shaderSubgroupRotateClustered", "u = subgroupClusteredRotate(u, 1, 2);", uses("KHR_shader_subgroup_rotate"), inside="u = subgroupRotate(u, 1);", has="VK_KHR_shader_subgroup_rotate"),
-    statement("shaderDeviceClock", "u = clockRealtime2x32EXT().x;", uses("EXT_shader_realtime_clock", "ARB_shader_clock"), inside="u = clock2x32ARB().x;", has="VK_KHR_shader_clock"),
+    statement(
+        "subgroupSupportedStages",
+        "f = float(subgroupElect());",
+        uses("KHR_shader_subgroup_basic"),
+        "frag",
+        grant=IN_STAGES + "FRAGMENT_BIT",
+    ),
+    statement(
+        "subgroupQuadOperationsInAllStages",
+        "f = subgroupQuadSwapVertical(f);",
+        uses("KHR_shader_subgroup_quad"),
+        "vert",
+        has=f"{QUADS} {IN_STAGES}VERTEX_BIT",
+    ),
+    statement(
+        "shaderSubgroupExtendedTypes",
+        "u = uint(subgroupAdd(uint64_t(u)));",
+        TYPES + uses("KHR_shader_subgroup_arithmetic", "EXT_shader_subgroup_extended_types_int64"),
+        inside="u = subgroupAdd(u);",
+        has=f"{QUADS} shaderInt64",
+        grant="VK_KHR_shader_subgroup_extended_types",
+    ),
+    statement(
+        "shaderSubgroupRotateClustered",
+        "u = subgroupClusteredRotate(u, 1, 2);",
+        uses("KHR_shader_subgroup_rotate"),
+        inside="u = subgroupRotate(u, 1);",
+        has="VK_KHR_shader_subgroup_rotate",
+    ),
+    statement(
+        "shaderDeviceClock",
+        "u = clockRealtime2x32EXT().x;",
+        uses("EXT_shader_realtime_clock", "ARB_shader_clock"),
+        inside="u = clock2x32ARB().x;",
+        has="VK_KHR_shader_clock",
+    ),
     small_storage("storageBuffer16BitAccess", 16, "layout(binding = 1) buffer"),
-    small_storage("uniformAndStorageBuffer16BitAccess", 16, "layout(binding = 1) uniform", "storageBuffer16BitAccess"),
+    small_storage(
+        "uniformAndStorageBuffer16BitAccess", 16, "layout(binding = 1) uniform", "storageBuffer16BitAccess"
+    ),
     small_storage("storagePushConstant16", 16, "layout(push_constant) uniform"),
     small_storage("storageBuffer8BitAccess", 8, "layout(binding = 1) buffer"),
-    small_storage("uniformAndStorageBuffer8BitAccess", 8, "layout(binding = 1) uniform", "storageBuffer8BitAccess"),
+    small_storage(
+        "uniformAndStorageBuffer8BitAccess", 8, "layout(binding = 1) uniform", "storageBuffer8BitAccess"
+    ),
     small_storage("storagePushConstant8", 8, "layout(push_constant) uniform"),
-    declaration("scalarBlockLayout", "layout(binding = 0) buffer B { vec3 a[]; };", "layout(binding = 0, scalar) buffer B { vec3 a[]; };", "a[1].x = 1;", prelude=SCALAR, minor=2),
-    declaration("uniformBufferStandardLayout", "layout(binding = 1) uniform U { float a[2]; };", "layout(binding = 1, std430) uniform U { float a[2]; };", "f = a[1];", prelude=SCALAR + BUFFER, grant="VK_KHR_uniform_buffer_standard_layout"),
-    declaration("VK_KHR_relaxed_block_layout", "layout(binding = 0) buffer B { float f; vec3 v; };", "layout(binding = 0, scalar) buffer B { float f; vec3 v; };", "f = v.x;", prelude=SCALAR, minor=0),
-    declaration("vertexPipelineStoresAndAtomics", STORAGE.format("readonly"), STORAGE.format(""), "gl_Position.x = f;", "vert"),
-    declaration("fragmentStoresAndAtomics", STORAGE.format("readonly"), STORAGE.format(""), "o.x = f;", "frag", COLOR),
-    declaration("shaderStorageImageWriteWithoutFormat", IMAGE.format(", r32f", "writeonly"), IMAGE.format("", "writeonly"), "imageStore(image, ivec2(0), vec4(0));"),
-    declaration("shaderStorageImageReadWithoutFormat", IMAGE.format(", r32f", "readonly"), IMAGE.format("", "readonly"), "f = imageLoad(image, ivec2(0)).x;", prelude=uses("EXT_shader_image_load_formatted") + BUFFER),
-    declaration("shaderZeroInitializeWorkgroupMemory", "shared uint s;", "shared uint s = {};", "u = s;", prelude=uses("EXT_null_initializer") + BUFFER, grant="VK_KHR_zero_initialize_workgroup_memory"),
-    declaration("dualSrcBlend", COLOR, "layout(location = 0, index = 1) out vec4 o;", "o = vec4(0);", "frag", layer_is_blind=True),
-    declaration("tessellationIsolines", TESE, "layout(isolines) in;", stage="tese", has="tessellationShader -tessellationIsolines"),
-    declaration("tessellationPointMode", TESE, "layout(triangles, point_mode) in;", stage="tese", has="tessellationShader -tessellationPointMode"),
-    statement("shaderSampleRateInterpolationFunctions", "f = interpolateAtCentroid(v);", "layout(location = 0) in float v;", "frag", has="sampleRateShading -shaderSampleRateInterpolationFunctions"),
-    *(atomic(f"shader{place}Int64Atomics", "uint64_t", "atomicAdd(%s, 1ul);", "shaderInt64") for place in ("Buffer", "Shared")),
-    *(atomic(f"shader{place}Float32AtomicAdd", "float", "atomicAdd(%s, 1.0);", FLOAT_ATOMICS) for place in ("Buffer", "Shared")),
+    declaration(
+        "scalarBlockLayout",
+        "layout(binding = 0) buffer B { vec3 a[]; };",
+        "layout(binding = 0, scalar) buffer B { vec3 a[]; };",
+        "a[1].x = 1;",
+        prelude=SCALAR,
+        minor=2,
+    ),
+    declaration(
+        "uniformBufferStandardLayout",
+        "layout(binding = 1) uniform U { float a[2]; };",
+        "layout(binding = 1, std430) uniform U { float a[2]; };",
+        "f = a[1];",
+        prelude=SCALAR + BUFFER,
+        grant="VK_KHR_uniform_buffer_standard_layout",
+    ),
+    declaration(
+        "VK_KHR_relaxed_block_layout",
+        "layout(binding = 0) buffer B { float f; vec3 v; };",
+        "layout(binding = 0, scalar) buffer B { float f; vec3 v; };",
+        "f = v.x;",
+        prelude=SCALAR,
+        minor=0,
+    ),
+    declaration(
+        "vertexPipelineStoresAndAtomics",
+        STORAGE.format("readonly"),
+        STORAGE.format(""),
+        "gl_Position.x = f;",
+        "vert",
+    ),
+    declaration(
+        "fragmentStoresAndAtomics", STORAGE.format("readonly"), STORAGE.format(""), "o.x = f;", "frag", COLOR
+    ),
+    declaration(
+        "shaderStorageImageWriteWithoutFormat",
+        IMAGE.format(", r32f", "writeonly"),
+        IMAGE.format("", "writeonly"),
+        "imageStore(image, ivec2(0), vec4(0));",
+    ),
+    declaration(
+        "shaderStorageImageReadWithoutFormat",
+        IMAGE.format(", r32f", "readonly"),
+        IMAGE.format("", "readonly"),
+        "f = imageLoad(image, ivec2(0)).x;",
+        prelude=uses("EXT_shader_image_load_formatted") + BUFFER,
+    ),
+    declaration(
+        "shaderZeroInitializeWorkgroupMemory",
+        "shared uint s;",
+        "shared uint s = {};",
+        "u = s;",
+        prelude=uses("EXT_null_initializer") + BUFFER,
+        grant="VK_KHR_zero_initialize_workgroup_memory",
+    ),
+    declaration(
+        "dualSrcBlend",
+        COLOR,
+        "layout(location = 0, index = 1) out vec4 o;",
+        "o = vec4(0);",
+        "frag",
+        layer_is_blind=True,
+    ),
+    declaration(
+        "tessellationIsolines",
+        TESE,
+        "layout(isolines) in;",
+        stage="tese",
+        has="tessellationShader -tessellationIsolines",
+    ),
+    declaration(
+        "tessellationPointMode",
+        TESE,
+        "layout(triangles, point_mode) in;",
+        stage="tese",
+        has="tessellationShader -tessellationPointMode",
+    ),
+    statement(
+        "shaderSampleRateInterpolationFunctions",
+        "f = interpolateAtCentroid(v);",
+        "layout(location = 0) in float v;",
+        "frag",
+        has="sampleRateShading -shaderSampleRateInterpolationFunctions",
+    ),
+    *(
+        atomic(f"shader{place}Int64Atomics", "uint64_t", "atomicAdd(%s, 1ul);", "shaderInt64")
+        for place in ("Buffer", "Shared")
+    ),
+    *(
+        atomic(f"shader{place}Float32AtomicAdd", "float", "atomicAdd(%s, 1.0);", FLOAT_ATOMICS)
+        for place in ("Buffer", "Shared")
+    ),
     atomic("shaderBufferFloat32AtomicMinMax", "float", "atomicMin(%s, 1.0);", FLOAT_ATOMICS),
-    atomic("shaderSharedFloat64Atomics", "double", "atomicExchange(%s, 1.0lf);", FLOAT_ATOMICS + " shaderFloat64"),
+    atomic(
+        "shaderSharedFloat64Atomics", "double", "atomicExchange(%s, 1.0lf);", FLOAT_ATOMICS + " shaderFloat64"
+    ),
     *(indexing(*row, non_uniform=non_uniform) for row in INDEXED for non_uniform in (False, True)),
     *(float_control(mode, width) for mode in FLOAT_MODES for width in (16, 32, 64)),
     independence("denormBehaviorIndependence", "DenormPreserve", "DenormFlushToZero"),
     independence("roundingModeIndependence", "RoundingModeRTE", "RoundingModeRTZ"),
-]  # fmt: skip
+]
