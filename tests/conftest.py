@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from support.projects import Project
-from support.tools import TOOLS
+from support.tools import LAVAPIPE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -22,9 +22,8 @@ def _isolated(tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def lavapipe(_isolated, monkeypatch):
-    monkeypatch.setenv("SPVBUILD_VULKAN_LOADER", str(TOOLS / "lib" / "libvulkan.so.1"))
-    monkeypatch.setenv("VK_DRIVER_FILES", str(next(TOOLS.glob("share/vulkan/icd.d/lvp_icd*.json"))))
-    monkeypatch.setenv("VK_LAYER_PATH", str(TOOLS / "share" / "vulkan" / "explicit_layer.d"))
+    for name, value in LAVAPIPE.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

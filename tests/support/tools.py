@@ -1,11 +1,17 @@
 """The Khronos tools and the other programs that `python dev.py setup` installs."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
+LAVAPIPE = {
+    "SPVBUILD_VULKAN_LOADER": str(TOOLS / "lib" / "libvulkan.so.1"),
+    "VK_DRIVER_FILES": os.pathsep.join(map(str, TOOLS.glob("share/vulkan/icd.d/lvp_icd*.json"))),
+    "VK_LAYER_PATH": str(TOOLS / "share" / "vulkan" / "explicit_layer.d"),
+}
 
 
 def tool(name):

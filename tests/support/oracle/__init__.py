@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support.tools import TOOLS
+from support.tools import LAVAPIPE, TOOLS
 
 HERE = Path(__file__).parent
 
@@ -29,8 +29,7 @@ def layer_verdicts(folder, questions):
     (folder / "impersonator.json").write_text(json.dumps(manifest))
     (folder / "questions").write_bytes(pickle.dumps(questions))
     environment = os.environ | {
-        "SPVBUILD_VULKAN_LOADER": str(TOOLS / "lib" / "libvulkan.so.1"),
-        "VK_LAYER_PATH": str(TOOLS / "share" / "vulkan" / "explicit_layer.d"),
+        **LAVAPIPE,
         "VK_DRIVER_FILES": str(folder / "impersonator.json"),
         "VK_LOADER_LAYERS_DISABLE": "~implicit~",
         "REAL_DRIVER": str(TOOLS / "lib" / "libvulkan_lvp.so"),
