@@ -8,6 +8,9 @@ from functools import lru_cache
 
 from spvbuild.files import Files
 
+# What editors leave beside a file while they save it, or afterwards as a backup.
+_NOT_SCRATCH = r"(?!\.|#.*#\Z|.*(?:~|___jb_(?:tmp|old|bak)___)\Z)"
+
 
 def has_wildcard(pattern: str) -> bool:
     return any(character in pattern for character in "*?[")
@@ -15,12 +18,12 @@ def has_wildcard(pattern: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _name_pattern(part: str) -> re.Pattern[str]:
-    """Wildcards skip hidden files, where editors keep their locks. `*.frag` also finds `A.FRAG`."""
+    """Wildcards skip hidden files and editors' backups. `*.frag` also finds `A.FRAG`."""
     stem, dot, extension = part.rpartition(".")
     relaxed = part
     if dot and extension.isalnum():
         relaxed = stem + dot + "".join(f"[{c.lower()}{c.upper()}]" for c in extension)
-    visible = "" if part.startswith(".") else r"(?!\.)"
+    visible = "" if part.startswith(".") else _NOT_SCRATCH
     return re.compile(rf"{visible}{fnmatch.translate(relaxed)}|{re.escape(part)}\Z")
 
 

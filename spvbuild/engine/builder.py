@@ -3,6 +3,7 @@
 import contextlib
 import os
 import time
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -55,7 +56,8 @@ class Builder:
         if target not in self._folders:
             config = self.project.config
             path = os.path.join(config.output, target)
-            self._folders[target] = TargetFolder(path, config.path, self.outputs, self.project.files.contents)
+            inputs = ChainMap(self.project.files.contents, self.project.tree.files.contents)
+            self._folders[target] = TargetFolder(path, config.path, self.outputs, inputs)
             self._folders[target].sweep()
         return self._folders[target]
 

@@ -25,7 +25,7 @@ class StepRecord(NamedTuple):
 class Product:
     """What came of a job. `optimized` is None if it failed."""
 
-    __slots__ = ("compiled", "diagnostics", "job", "optimized", "reflection", "steps")
+    __slots__ = ("compiled", "diagnostics", "is_transient", "job", "optimized", "reflection", "steps")
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -34,11 +34,13 @@ class Product:
         self.reflection: dict[str, Any] | None = None
         self.diagnostics: list[Diagnostic] = []
         self.steps: list[StepRecord] = []
+        self.is_transient = False  # it failed for a reason that may pass, such as a killed worker
 
     def take(self, step: Step) -> Plan[Entry]:
         entry, origin = yield step
         self.steps.append(StepRecord(step.task.function, origin, entry.meta.get("seconds", 0.0)))
         self.diagnostics += entry.diagnostics
+        self.is_transient |= "transient" in entry.meta
         return entry
 
 

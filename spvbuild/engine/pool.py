@@ -19,6 +19,8 @@ from spvbuild.errors import UsageError
 DEFAULT_JOB_SECONDS = 120
 DEFAULT_JOB_MEMORY = "2G"
 _PATROL_SECONDS = 0.2
+_RESTART_SECONDS = 0.5  # about what a new worker costs
+_UNWANTED = "is no longer wanted"
 # A batch saves round trips on small tasks, and stays short so that no worker is left with a long tail.
 _BATCH_TASKS, _BATCH_BYTES = 16, 48_000
 _ACTIVITY = {"optimize": "the optimizer", "trace": "the optimizer"}
@@ -55,6 +57,7 @@ class _Slot:
 
     process: WorkerProcess | None = None
     busy_since: float | None = None
+    running: _Queued | None = None
     verdict = ""  # set by the patrol before it kills the process
 
 
@@ -138,6 +141,7 @@ class LocalPool:
                 return
             process.send([queued.task for queued in batch])
             for queued in batch:
+                slot.running = queued
                 entry = process.receive()
                 slot.busy_since = time.monotonic()
                 answered += 1
@@ -146,13 +150,15 @@ class LocalPool:
             slot.process = None
             self._recover(batch[answered:], slot.verdict, process.stop())
         finally:
-            slot.busy_since, slot.verdict = None, ""
+            slot.busy_since, slot.running, slot.verdict = None, None, ""
 
     def _recover(self, unanswered: list[_Queued], verdict: str, ending: str) -> None:
         """Results come in order, so the first unanswered task was the one running."""
         suspect, *rest = unanswered
         activity = _ACTIVITY.get(suspect.task.function, "the compiler")
-        if verdict:
+        if verdict == _UNWANTED:
+            rest.append(suspect)  # it is asked again before it starts
+        elif verdict:
             suspect.done(_lost(f"{activity} {verdict}"))
         elif suspect.is_retry:
             suspect.done(_lost(f"{activity} crashed ({ending})"))
@@ -177,11 +183,18 @@ class LocalPool:
                     verdict = f"ran past the limit of {self._seconds:g} s (SPVBUILD_JOB_SECONDS)"
                 elif process.memory() > self._memory:
                     verdict = f"went past the memory limit of {self._memory >> 20} MiB (SPVBUILD_JOB_MEMORY)"
+                elif self._is_in_the_way(slot.running, since):
+                    verdict = _UNWANTED
                 else:
                     continue
                 if slot.busy_since == since:
                     slot.verdict = verdict
                     process.kill()
+
+    def _is_in_the_way(self, running: _Queued | None, since: float) -> bool:
+        """A long task that a newer save has superseded, while other work waits."""
+        is_long = time.monotonic() - since > _RESTART_SECONDS
+        return bool(is_long and self._queue and running and not running.wanted())
 
 
 def _lost(message: str) -> Entry:

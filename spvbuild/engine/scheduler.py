@@ -7,7 +7,7 @@ is already waiting for the same key, from the cache, or from the executor.
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Generator, Iterable
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
 from spvbuild.cache.entry import Entry
@@ -17,6 +17,7 @@ from spvbuild.engine.executor import Executor, Task
 _WINDOW = 1024  # plans under way at once: bounds memory, and leaves enough to start the largest first
 _MEMORY_BYTES = 48 << 20
 _ENTRY_OVERHEAD_BYTES = 2000
+_STOP_CHECK_SECONDS = 0.01
 
 
 class Step(NamedTuple):
@@ -57,8 +58,13 @@ class Scheduler:
         self._room = memory
         self._waiting: dict[str, list[tuple[_Run, Plan[Any]]]] = {}
 
-    def run(self, plans: Iterable[Plan[Result]]) -> Generator[Result, None, None]:
-        """Results come as they finish. Closing the generator drops the tasks that have not started."""
+    def run(
+        self, plans: Iterable[Plan[Result]], stop: Callable[[], bool] | None = None
+    ) -> Generator[Result, None, None]:
+        """Results come as they finish. Closing the generator drops the tasks that have not started.
+
+        So does `stop`, which is asked whenever the wait for a result grows long.
+        """
         run = _Run()
         unstarted = iter(plans)
         under_way = 0
@@ -68,7 +74,14 @@ class Scheduler:
                 if under_way < _WINDOW and run.ready.empty() and (plan := next(unstarted, None)):
                     under_way += 1
                 elif under_way:
-                    plan, step, answer, must_store = run.ready.get()
+                    try:
+                        plan, step, answer, must_store = run.ready.get(
+                            timeout=_STOP_CHECK_SECONDS if stop else None
+                        )
+                    except Empty:
+                        if stop and stop():
+                            return
+                        continue
                     run.built.add(step.key)
                     if must_store:
                         self.store.put(step.key, answer.entry)
@@ -105,14 +118,14 @@ class Scheduler:
 
     def _still_wanted(self, key: str) -> bool:
         with self._lock:
-            if all(run.abandoned for run, _ in self._waiting[key]):
-                del self._waiting[key]
+            if all(run.abandoned for run, _ in self._waiting.get(key, ())):
+                self._waiting.pop(key, None)
                 return False
             return True
 
     def _finish(self, step: Step, entry: Entry) -> None:
         with self._lock:
-            waiters = [(run, plan) for run, plan in self._waiting.pop(step.key) if not run.abandoned]
+            waiters = [(run, plan) for run, plan in self._waiting.pop(step.key, ()) if not run.abandoned]
             if "transient" not in entry.meta:
                 self._remember(step.key, entry)
         # A waiter writes the entry, so that the thread that feeds a worker never waits for the disk.
@@ -141,10 +154,10 @@ class Scheduler:
         self.close()
 
 
-def open_scheduler(workers: int | None = None) -> Scheduler:
+def open_scheduler(workers: int | None = None, memory: int = _MEMORY_BYTES) -> Scheduler:
     def local_pool() -> Executor:
         from spvbuild.engine.pool import LocalPool  # a build with nothing to do skips subprocess
 
         return LocalPool(workers)
 
-    return Scheduler(LocalStore(), local_pool)
+    return Scheduler(LocalStore(), local_pool, memory)
