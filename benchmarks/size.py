@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import tomllib
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -20,7 +21,7 @@ from support.tools import ROOT, tool
 
 DESKTOP = Recipe(passes=tuple(tomllib.loads((ROOT / "configs" / "desktop.toml").read_text())["passes"]))
 PRESERVE = ("--preserve-bindings", "--preserve-interface", "--preserve-spec-constants")
-REPEATS = 2
+REPEATS = 3
 
 
 def instructions(binary):
@@ -41,13 +42,19 @@ def stock(path, env):
     return subprocess.run(command, check=True, capture_output=True).stdout
 
 
-def cpu_seconds(binary, recipe):
-    times = []
-    for _ in range(REPEATS):
-        start = time.process_time()
-        run_recipe(binary, recipe)
-        times.append(time.process_time() - start)
-    return min(times)
+def cpu_seconds(work):
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def recipe_seconds(binary):
+    """The default recipe, then `performance` alone. They take turns, so that neither has the warmer caches."""
+    recipes = (Recipe(), Recipe(passes=("performance",)))
+    rounds = [
+        [cpu_seconds(partial(run_recipe, binary, recipe)) for recipe in recipes] for _ in range(REPEATS)
+    ]
+    return map(min, *rounds)
 
 
 def measure(folder):
@@ -60,9 +67,7 @@ def measure(folder):
             print(f"left out: {path}: {error}")
             continue
         ratios[path.relative_to(folder)] = instructions(result.binary) / instructions(stock(path, result.env))
-        timings.append(
-            (len(binary), cpu_seconds(binary, Recipe()), cpu_seconds(binary, Recipe(passes=("performance",))))
-        )
+        timings.append((len(binary), *recipe_seconds(binary)))
     print(f"{folder}: {len(ratios)} modules")
     if not ratios:
         return

@@ -56,6 +56,7 @@ class _Sharing:
         self._function = function
         self._data, self._handles = data, handles  # each grows by the pointers into its variables
         self._latest: dict[tuple[object, ...], tuple[Inst, Block]] = {}
+        self._calls = 0
         self._dominance: Dominance | None = None
         self._raised: dict[Inst, Block] = {}
 
@@ -63,6 +64,7 @@ class _Sharing:
         handlers: dict[int, Handler] = dict.fromkeys(ACCESS_CHAINS, self._address)
         handlers[Op.Load] = self._load
         handlers[Op.SampledImage] = handlers[Op.Image] = self._handle
+        handlers[Op.FunctionCall] = self._call
         self._editor.walk(handlers, self._function.blocks)
         if self._raised:
             for block in set(self._raised.values()):
@@ -87,6 +89,9 @@ class _Sharing:
             elif args[0] in self._handles:
                 self._handle(inst)
 
+    def _call(self, inst: Inst) -> None:
+        self._calls += 1  # inlining may split the block here
+
     def _handle(self, inst: Inst) -> None:
         # Vulkan wants an image or a sampler used in the block that loads it. The validator does not check.
         self._share(inst, across_blocks=False)
@@ -95,7 +100,7 @@ class _Sharing:
         editor = self._editor
         if inst.id in editor.opaque:
             return
-        key: tuple[object, ...] = (inst.op, inst.type, *inst.args)
+        key: tuple[object, ...] = (inst.op, inst.type, *inst.args, 0 if across_blocks else self._calls)
         if found := editor.decorations.by_id.get(inst.id):
             key += (repr(sorted(found.items())),)
         if latest := self._latest.get(key):

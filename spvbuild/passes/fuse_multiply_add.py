@@ -23,7 +23,8 @@ def run(module: Module, argument: str) -> bool:
         for inst in editor.defs.values()
         if inst.op in _MULTIPLIES
         and (shape := editor.shapes.get(inst.type))
-        and shape.bits in widths
+        # Phones compute RelaxedPrecision floats in 16 bits.
+        and (16 if inst.id in editor.relaxed else shape.bits) in widths
         and (users := editor.users.get(inst.id))
         and all(user.op in sums for user in users)
     ]
@@ -104,6 +105,9 @@ class _Fusion:
 
     def _negated(self, value: int, like: Inst) -> int:
         shape, bits = self._editor.shapes[like.type], self._editor.numbers.splat(value)
+        source = self._editor.defs.get(value)
+        if source and source.op == Op.FNegate and value not in self._editor.pinned:
+            return source.args[0]
         if bits is None:
             return self._emit(like, Op.FNegate, value)
         return self._editor.numbers.constant(shape, bits ^ 1 << shape.bits - 1)

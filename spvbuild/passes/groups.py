@@ -34,6 +34,7 @@ _PERFORMANCE = (
     ("private-to-local", PRIVATES),
     *((name, LOCALS) for name in _PROMOTE),
     ("eliminate-dead-code-aggressive", CALLS),
+    ("ssa-rewrite", CALLS),  # a dead access chain kept its variable from the first one
     ("ccp", BRANCHES),
     ("loop-unroll", UNROLLS),
     ("eliminate-dead-branches", BRANCHES),

@@ -8,6 +8,7 @@ from itertools import chain
 from spvbuild._bundled.grammar import (
     EXTENSIONS,
     NAMES,
+    RESULT_WORDS,
     AddressingModel,
     Capability,
     Decoration,
@@ -47,10 +48,12 @@ def _live_globals(survey: Survey) -> list[Inst]:
     module = survey.module
     roots = [inst for inst in module.globals if _is_root(inst, survey)]
     notes = (inst for inst in module.annotations if inst.op not in _ABOUT_ONE_ID)
-    pending = {inst.id for inst in roots}
+    unnamed = survey.by_id.keys() - {inst.id for inst in roots} - {inst.type for inst in survey.code}
+    unnamed -= {inst.type for inst in roots}
     for inst in chain(roots, notes, module.execution_modes, survey.code):
-        pending.add(inst.type)
-        pending.update(used_ids(inst, module))
+        if not unnamed.isdisjoint(inst.args):  # telling ids from literals is the slow part
+            unnamed.difference_update(used_ids(inst, module))
+    pending = survey.by_id.keys() - unnamed
     live: set[int] = set()
     while pending := (pending & survey.by_id.keys()) - live:
         live |= pending
@@ -115,6 +118,6 @@ def run(module: Module, argument: str) -> bool:
 def _all_known(survey: Survey) -> bool:
     """An instruction or capability that is newer than the grammar might need anything."""
     module = survey.module
-    return all(inst.args[0] in NAMES["Capability"] for inst in module.capabilities) and all(
-        inst.known for inst in chain(module.globals, survey.code)
-    )
+    return all(
+        inst.args[0] in NAMES["Capability"] for inst in module.capabilities
+    ) and RESULT_WORDS.keys() >= {inst.op for inst in chain(module.globals, survey.code)}

@@ -9,7 +9,6 @@ from spvbuild.spirv.editing import Editor
 from spvbuild.spirv.instruction import Inst
 from spvbuild.spirv.module import Module
 from spvbuild.spirv.numbers import BOOLEAN, FLOAT, Shape, float_to_bits
-from spvbuild.spirv.slicing import invariant_values
 
 
 class Value(NamedTuple):
@@ -66,14 +65,17 @@ Lowering = Callable[..., Value]  # takes the Arithmetic of the result's type, th
 
 
 def lower(module: Module, lowerings: Mapping[int, Lowering]) -> bool:
-    """`lowerings` is by opcode, or by minus the number of a GLSL.std.450 instruction."""
-    editor, invariant = Editor(module), invariant_values(module)
+    """`lowerings` is by opcode, or by minus the number of a GLSL.std.450 instruction.
+
+    What feeds an Invariant output is lowered too: the expansion is the same in every shader.
+    """
+    editor = Editor(module)
 
     def expand(inst: Inst) -> None:
         code, args = inst.op, inst.args
         if code == Op.ExtInst and args[0] == editor.glsl:
             code, args = -args[1], args[2:]
-        if code not in lowerings or inst.id in invariant or not all(map(editor.shape, (inst.id, *args))):
+        if code not in lowerings or not all(map(editor.shape, (inst.id, *args))):
             return
         value = lowerings[code](Arithmetic(editor, editor.shapes[inst.type]), *map(Value, args)).id
         if inst.id in editor.relaxed:  # every step needs all its bits; only the result may lose some

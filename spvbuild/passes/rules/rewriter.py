@@ -7,7 +7,7 @@ from spvbuild.errors import ShaderError
 from spvbuild.passes.rules.formulas import Number, bindings, evaluate, is_constant, literal_bits
 from spvbuild.passes.rules.operations import NOT_FOR_DOUBLES, OPERATIONS, RESIZING
 from spvbuild.passes.rules.syntax import Node, Rule, Term
-from spvbuild.passes.rules.table import Entry, Form, Table
+from spvbuild.passes.rules.table import SMALL_CONSTANT, SMALL_WORDS, Entry, Form, Table
 from spvbuild.spirv.editing import Editor
 from spvbuild.spirv.float_modes import ANY_TRANSFORM, FloatModes
 from spvbuild.spirv.instruction import Inst
@@ -15,7 +15,7 @@ from spvbuild.spirv.numbers import BOOLEAN, FLOAT, INTEGER, Shape
 
 _MAX_ROUNDS = 8  # on one instruction: two rules may undo each other
 _UNKNOWN = Inst(Op.Nop, 0, 0, [])
-_EXT_INST = Op.ExtInst
+_CONSTANT, _EXT_INST = Op.Constant, Op.ExtInst
 
 
 class Rewriter:
@@ -40,7 +40,12 @@ class Rewriter:
         for id in args:
             operand = defs.get(id, _UNKNOWN)
             op = operand.op
-            codes.append(-operand.args[1] if op == _EXT_INST and operand.args[0] == glsl else op)
+            if op == _CONSTANT:
+                if operand.args[0] in SMALL_WORDS and len(operand.args) == 1:
+                    op = SMALL_CONSTANT + operand.args[0]
+            elif op == _EXT_INST and operand.args[0] == glsl:
+                op = -operand.args[1]
+            codes.append(op)
         key = (*codes, len(set(args)))
         candidates = self._table.candidates.get(key)
         if candidates is None:
@@ -135,11 +140,13 @@ class _Builder:
         """Whether the condition holds and the replacement can be built. Changes nothing."""
         editor, terms = self._editor, self._terms
         names: dict[str, Number] = {}
-        for name, id in self._variables.items():
-            names.update(bindings(name, editor.shapes[editor.defs[id].type], editor.numbers.splat(id)))
+        nodes = rule.replacement.nodes()
+        if rule.condition or any(node.formula for node in nodes):
+            for name, id in self._variables.items():
+                names.update(bindings(name, editor.shapes[editor.defs[id].type], editor.numbers.splat(id)))
         if rule.condition and not evaluate(rule.condition, names):
             return False
-        for node in rule.replacement.nodes():
+        for node in nodes:
             kind, size, lanes = [term.value or terms[term] for term in node.type]
             shape = self.shapes[node] = Shape(str(kind), int(size), int(lanes))
             if not editor.numbers.allows(shape.kind, shape.bits):

@@ -14,6 +14,8 @@ from spvbuild.passes.rules.syntax import Node, Rule, parse_rule
 from spvbuild.spirv.numbers import CONSTANTS
 
 MAX_RULES = 10_000
+# Most constants are strides and offsets. Their code holds their value, which rules out `a + 0` and its like.
+SMALL_CONSTANT, SMALL_WORDS = 1 << 16, range(1, 128)
 
 
 class Form(NamedTuple):
@@ -66,6 +68,8 @@ def _forms(node: Node) -> list[Form]:
 def _fits(form: Form, code: int) -> bool:
     if form.code:
         return form.code == code
+    if code > SMALL_CONSTANT:
+        return not isinstance(form.node.literal, int) or form.node.literal == code - SMALL_CONSTANT
     return code in CONSTANTS or (form.node.literal is None and not is_constant(form.node.name))
 
 
