@@ -35,7 +35,8 @@ def _manifest_fields(job: Job, product: Product) -> dict[str, Any]:
         "optional": job.settings.optional,
         "size": len(product.optimized.data),
         "instructions": meta["instructions"],
-        "needs": meta["needs"],
+        # The manifest ships with the game, and causes hold the names that a recipe stripped.
+        "needs": {key: value for key, value in meta["needs"].items() if key != "causes"},
     }
 
 

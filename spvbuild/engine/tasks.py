@@ -36,7 +36,7 @@ def optimize(_blobs: Blobs, binary: bytes, recipe: Recipe) -> Entry:
         "sha256": digest(result.binary),
         "diagnostics": result.diagnostics,
         "entries": [(entry.name, entry.stage) for entry in result.module.entries()],
-        "needs": find_needs(result.module, result.options),
+        "needs": find_needs(result.module, result.options, binary),
         "instructions": len(result.module.code_opcodes()),
     }
     return Entry(meta, result.binary)

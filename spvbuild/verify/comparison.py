@@ -116,7 +116,12 @@ class _Reference:
                 return verdicts[-1]
         if not self._depends_on_inputs():
             verdicts.append(Verdict("constant", "its results did not depend on its inputs"))
-        return _worst(verdicts)
+        verdict, total = _worst(verdicts), len(self.harness.workloads)
+        if verdict.passed and len(self.runs) < total:
+            return verdict._replace(
+                detail=f"the original finished only {len(self.runs)} of {total} input sets"
+            )
+        return verdict
 
     def first_at_fault(self, steps: Iterable[tuple[str, bytes]]) -> str:
         last = self.binary
@@ -171,11 +176,10 @@ class _Reference:
             yield self.session.run(program, self.harness.with_controls(run.workload, control), _PATIENCE)
 
     def _moved_by_rounding(self, run: _Run, after: Results, places: list[Place]) -> Iterator[list[Place]]:
-        probed = []
-        for results in self._probe(self._rounding_probe, run, rounding_controls()):
-            probed.append(results)
-            if len(probed).bit_count() == 1 and len(probed) > 1:  # after 2, 4, 8... runs
-                yield [place for place in places if is_within_spread(place, run.results, after, probed)]
+        probed: list[Results] = []
+        for batch in rounding_controls():
+            probed += self._probe(self._rounding_probe, run, batch)
+            yield [place for place in places if is_within_spread(place, run.results, after, probed)]
 
     def _moved_by_undefined(self, run: _Run, _: Results, places: list[Place]) -> Iterator[list[Place]]:
         probed = self._probe(self._undefined_probe, run, undefined_controls())

@@ -66,11 +66,11 @@ class Block:
         )
 
     def _add(self, type: Json, offset: int, name: str) -> None:
-        if offset > _MAX_BYTES:
+        if offset + type.get("size", 0) > _MAX_BYTES:
             raise Unsupported(f"it has a block of more than {_MAX_BYTES >> 20} MiB")
         if type.get("array"):
             (length, *lengths), (stride, *strides) = type["array"], type["array_strides"]
-            element = type | {"array": lengths, "array_strides": strides}
+            element = type | {"array": lengths, "array_strides": strides, "size": 0}
             for index in range(length or max(_RUNTIME_ARRAY_LEAST, _RUNTIME_ARRAY_BYTES // stride)):
                 self._add(element, offset + index * stride, f"{name}[{index}]")
         elif type["type"] == "struct":

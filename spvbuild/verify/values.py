@@ -49,9 +49,9 @@ _ONES = Style(lambda random: random.uniform(0, 1), _below(256), _below(2, 1))
 
 
 def styles(has_loops: bool) -> list[Style]:
-    """A parameter of any size would keep a loop going for hours."""
+    """The tamest come first. A parameter of any size would keep a loop going for hours."""
     last = _SIGNED._replace(parameter=_below(5) if has_loops else _any_integer)
-    return [_POSITIVE, _SIGNED, _TIES, _SCALED, _FLAGS, _LARGE, _ONES, last]
+    return [_POSITIVE, _ONES, _SIGNED, _TIES, _SCALED, _FLAGS, _LARGE, last]
 
 
 class Values:

@@ -148,6 +148,16 @@ def test_what_vulkan_allows_is_reported_apart_and_does_not_pass(session, before,
     assert cause in verdict.detail
 
 
+def test_rounding_inside_a_hash_is_allowed(session):
+    text = """layout(location = 0) in vec3 v; layout(location = 0) out float star;
+    void main() {
+        vec3 p = fract(v * 443.897); p += dot(p, p.yxz + 19.19);
+        star = pow(max(fract(SUM) - 0.99, 0) * 100, 16);
+    }"""
+    sums = ("(p.x + p.y) * p.z + (p.x + p.z) * p.y", "2 * p.y * p.z + p.x * (p.y + p.z)")
+    assert compare(*(glsl(text, "frag", SUM=each) for each in sums), session).outcome == "allowed"
+
+
 def test_precise_arithmetic_has_no_such_excuse(session):
     verdict = between(
         session, "precise float r = a * b - a * c; f[i] = r", "precise float r = a * (b - c); f[i] = r"
@@ -175,11 +185,18 @@ def test_constant_results_that_changed_are_still_a_fault(session):
     ("stage", "text", "reason"),
     [
         ("geom", "layout(points) in; layout(points, max_vertices = 1) out; void main() {}", "geom shader"),
+        (
+            "comp",
+            """#extension GL_EXT_descriptor_heap : require
+            layout(descriptor_heap) buffer B { int n; } heap[]; void main() { heap[0].n++; }""",
+            "from a heap",
+        ),
         ("comp", "layout(binding = 0) buffer B { vec4 a[1 << 20]; }; void main() { a[0] *= 2; }", "4 MiB"),
     ],
 )
 def test_what_cannot_run_says_why(session, stage, text, reason):
-    verdict = compare(glsl(text, stage), glsl(text, stage), session)
+    binary = glsl(text, stage, "vulkan1.3")
+    verdict = compare(binary, binary, session)
     assert (verdict.outcome, verdict.passed) == ("not-run", False)
     assert reason in verdict.detail
 

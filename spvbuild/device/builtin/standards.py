@@ -3,6 +3,9 @@
 from spvbuild.device.builtin.definition import Definition, subgroup
 
 _COMMON_SUBGROUP_OPERATIONS = "BASIC VOTE ARITHMETIC BALLOT SHUFFLE SHUFFLE_RELATIVE"
+_ANDROID_2021 = """VK_KHR_storage_buffer_storage_class VK_KHR_variable_pointers
+    fragmentStoresAndAtomics imageCubeArray sampleRateShading shaderSampledImageArrayDynamicIndexing
+    shaderStorageImageArrayDynamicIndexing shaderUniformBufferArrayDynamicIndexing"""
 
 DEVICES = {
     **{
@@ -12,17 +15,15 @@ DEVICES = {
     "android-2021": Definition(
         "Android Vulkan Profile 2021",
         (1, 0),
-        """VK_KHR_storage_buffer_storage_class VK_KHR_variable_pointers
-        fragmentStoresAndAtomics imageCubeArray sampleRateShading shaderSampledImageArrayDynamicIndexing
-        shaderStorageImageArrayDynamicIndexing shaderUniformBufferArrayDynamicIndexing""",
+        _ANDROID_2021,
         {"maxPerStageResources": 44, "maxFragmentCombinedOutputResources": 8},
         published_as=("VP_ANDROID_vulkan_profile_2021", "VP_ANDROID_baseline_2021"),
     ),
     "android-2022": Definition(
         "Android Vulkan Profile 2022",
         (1, 1),
-        "shaderInt16 shaderStorageBufferArrayDynamicIndexing shaderDrawParameters variablePointers",
-        parent="android-2021",
+        f"{_ANDROID_2021} shaderInt16 shaderStorageBufferArrayDynamicIndexing shaderDrawParameters variablePointers",
+        {"maxPerStageResources": 44, "maxFragmentCombinedOutputResources": 8},
         published_as=("VP_ANDROID_vulkan_profile_2022", "VP_ANDROID_baseline_2022"),
     ),
     "android-2025": Definition(

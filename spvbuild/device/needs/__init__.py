@@ -23,8 +23,8 @@ _FEATURE_OF_OPTION = {
 }
 
 
-def find_needs(module: Module, options: list[str], source: Module | None = None) -> dict[str, Any]:
-    """`options` are the validator's required ones. `source` lends names and lines to a stripped module."""
+def find_needs(module: Module, options: list[str], source: bytes = b"") -> dict[str, Any]:
+    """`options` are the validator's required ones. `source`, from before the recipe, lends names and lines."""
     whole = Survey(Types(module))
     needs = Collector(Causes(whole, source))
     entries = module.entries()

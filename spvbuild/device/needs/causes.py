@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from spvbuild._bundled.grammar import NAMES, Decoration, Op, StorageClass
+from spvbuild._bundled.grammar import NAMES, Decoration, Op
 from spvbuild.spirv.annotations import Decorations, names
 from spvbuild.spirv.binary import decode_string
 from spvbuild.spirv.capabilities.survey import Survey
@@ -35,9 +35,13 @@ def _lines(module: Module) -> dict[Inst, str]:
 
 
 class Causes:
-    def __init__(self, survey: Survey, source: Module | None) -> None:
+    def __init__(self, survey: Survey, source: bytes) -> None:
         self.survey = survey
-        self.source = source
+        self._source_binary = source
+
+    @cached_property
+    def source(self) -> Module | None:
+        return Module(self._source_binary) if self._source_binary else None
 
     @cached_property
     def _names(self) -> dict[int, str]:
@@ -82,7 +86,7 @@ class Causes:
             return f"constant_id {decorations[Decoration.SpecId][0]}"
         if Decoration.BuiltIn in decorations:
             return NAMES["BuiltIn"].get(decorations[Decoration.BuiltIn][0], "")
-        return "push constants" if is_variable and inst.args[0] == StorageClass.PushConstant else ""
+        return ""
 
     def names(self, variables: list[Inst]) -> list[str]:
         return list(filter(None, map(self.name, variables[:MAX_NAMES])))

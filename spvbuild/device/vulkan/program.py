@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from spvbuild.device.vulkan.errors import Unsupported
+from spvbuild.spirv.module import Module
 
 Json = dict[str, Any]
 
@@ -125,6 +126,8 @@ def _numbered(attachments: dict[int, Attachment]) -> tuple[Attachment | None, ..
 def plan_program(binary: bytes, reflection: Json, entry: Json) -> Program:
     if entry["stage"] not in STAGES:
         raise Unsupported(f"a {entry['stage']} shader cannot make a pipeline by itself")
+    if "SPV_EXT_descriptor_heap" in Module(binary).extension_names():
+        raise Unsupported("it takes its descriptors from a heap, which has no pipeline layout")
     push_size = max((block["offset"] + block["size"] for block in reflection["push_constants"]), default=0)
     program = Program(
         binary, entry["name"], entry["stage"], tuple(_descriptors(reflection["bindings"])), push_size
