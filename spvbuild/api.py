@@ -43,7 +43,7 @@ class Session:
         shaders: Sequence[Mapping[str, Any]] = (),
     ) -> BuildResult:
         """As `spvbuild build`; `shaders` adds blocks. Failed shaders are in the result. Raises UsageError."""
-        builder = Builder(Project.load(os.fspath(config), shaders), self._scheduler)
+        builder = Builder(Project.load(os.fspath(config), shaders), self._scheduler, "the Python API")
         return builder.build(Selection(targets, sources, variants))
 
     def optimize(

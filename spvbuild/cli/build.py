@@ -13,11 +13,14 @@ from spvbuild.cache.keys import own_code
 from spvbuild.cli import stamp
 from spvbuild.cli.progress import Progress
 from spvbuild.cli.selection import add_selection_arguments, selection_of
+from spvbuild.cli.side_files import Findings, add_sarif_argument, sarif_findings, side_file, write_side_file
 from spvbuild.cli.summary import summary_lines
 from spvbuild.config.job import Job
+from spvbuild.config.loader import load_config
 from spvbuild.engine.builder import Builder
 from spvbuild.engine.project import Project
 from spvbuild.engine.scheduler import open_scheduler
+from spvbuild.files import Files
 from spvbuild.sources.names import display_path
 
 
@@ -25,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection_arguments(parser)
     parser.add_argument("-n", "--dry-run", action="store_true", help="list the jobs, and build nothing")
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    parser.add_argument("--trace", type=side_file, metavar="FILE", help="also write a trace for Perfetto")
+    add_sarif_argument(parser)
 
 
 def _list_jobs(project: Project, jobs: list[Job], as_json: bool) -> None:
@@ -51,7 +56,13 @@ def _render(result: dict[str, Any], as_json: bool) -> str:
 def run(options: argparse.Namespace) -> int:
     gc.set_threshold(100_000)  # jobs are many small objects that all live to the end
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    project = Project.load(options.config)
+    files = Files()
+    with sarif_findings(None if options.dry_run else options.sarif, files.contents) as findings:
+        return _build(Project(load_config(options.config, files), files), options, findings)
+
+
+def _build(project: Project, options: argparse.Namespace, findings: Findings) -> int:
+    began = time.perf_counter()
     selection = selection_of(options)
     jobs = project.select(selection)
     if options.dry_run:
@@ -60,12 +71,19 @@ def run(options: argparse.Namespace) -> int:
     with open_scheduler(options.jobs) as scheduler, Progress(len(jobs)) as progress:
         builder = Builder(project, scheduler)
         result = builder.build(selection, progress.advance)
+    if options.trace:
+        from spvbuild.explain.timeline import trace_of
+
+        trace = trace_of(result.outcomes, options.started, began)
+        write_side_file(options.trace, trace, project.files.contents)
+    findings += ((each.diagnostic, [f"{j.target}/{j.output}" for j in each.jobs]) for each in result.messages)
     described = result.as_json()
     messages = "" if options.json else "".join(f"{message}\n" for message in result.messages)
     sys.stderr.write(messages)
     seconds = f"{time.perf_counter() - options.started:.2f}"
     print(_render(described, options.json).replace(stamp.SECONDS, seconds))
-    if result.ok and not scheduler.store.trouble:
+    # The shortcut only prints, so it must not answer for a build that has files to write.
+    if result.ok and not (scheduler.store.trouble or options.trace or options.sarif):
         again = described | {"built": 0, "cached": len(jobs), "changed": [], "removed": []}
         records = [project.files, builder.outputs, own_code()[1]]
         stamp.save(options.arguments, records, _render(again, options.json), messages)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from spvbuild.cli.side_files import Findings, add_sarif_argument, sarif_findings
 from spvbuild.device.check import Needs, check
 from spvbuild.device.describe import format_table
 from spvbuild.device.lookup import is_local, load_device
@@ -40,9 +41,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--create", action="store_true", help="also build each pipeline on the local driver")
     parser.add_argument("--json", action="store_true", help="print needs and findings as JSON")
+    add_sarif_argument(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    with sarif_findings(options.sarif, map(os.path.abspath, options.files)) as findings:
+        return _check(options, findings)
+
+
+def _check(options: argparse.Namespace, findings: Findings) -> int:
     names = list(dict.fromkeys(options.device))
     if not names or (options.create and not any(map(is_local, names))):
         names.append("local")
@@ -60,6 +67,7 @@ def run(options: argparse.Namespace) -> int:
     ]
     for name in filter(is_local, names) if options.create else ():
         _create_pipelines(verdicts, name)
+    findings += ((diagnostic, ()) for diagnostic in _diagnostics(verdicts))
     if options.json:
         print(json.dumps(_as_json(verdicts, devices), indent=2))
     else:
@@ -106,11 +114,15 @@ def _cell(verdict: Verdict, device: str) -> str:
     return rules[0] + (f" +{len(rules) - 1}" if rules[1:] else "")
 
 
-def _print(verdicts: list[Verdict], devices: list[str]) -> None:
+def _diagnostics(verdicts: list[Verdict]) -> Iterable[Diagnostic]:
     for verdict in verdicts:
         for found in (verdict.problems, *verdict.findings.values()):
-            for diagnostic in found:
-                print(diagnostic._replace(file=verdict.path).format(), file=sys.stderr)
+            yield from (diagnostic._replace(file=verdict.path) for diagnostic in found)
+
+
+def _print(verdicts: list[Verdict], devices: list[str]) -> None:
+    for diagnostic in _diagnostics(verdicts):
+        print(diagnostic.format(), file=sys.stderr)
     if len(verdicts) > 1 or len(devices) > 1:
         rows = [(verdict.path, *(_cell(verdict, device) for device in devices)) for verdict in verdicts]
         print(format_table([("shader", *devices), *rows]))

@@ -10,6 +10,7 @@ from typing import Any
 from spvbuild.config.job import Job
 from spvbuild.diagnostics import Diagnostic, has_errors
 from spvbuild.engine.folder import TargetFolder
+from spvbuild.engine.history import Recorder
 from spvbuild.engine.locking import locked
 from spvbuild.engine.plans import Product, produce
 from spvbuild.engine.project import Project, Selection
@@ -43,10 +44,11 @@ def _manifest_fields(job: Job, product: Product) -> dict[str, Any]:
 class Builder:
     """Keeps the manifests in memory, so that later builds through it cost only what they change."""
 
-    def __init__(self, project: Project, scheduler: Scheduler) -> None:
+    def __init__(self, project: Project, scheduler: Scheduler, front: str = "spvbuild build") -> None:
         self.project = project
         self.scheduler = scheduler
         self.outputs = Files()  # the outputs as last seen
+        self._history = Recorder(project.config.root, front, scheduler.store)
         self._folders: dict[str, TargetFolder] = {}
         self._pipeline_sources = {
             source for sources in project.config.pipelines.values() for source in sources
@@ -97,6 +99,7 @@ class Builder:
                         self.folder(target).commit()
                     except OSError as error:
                         problems.append(_write_error(error))
+                self._history.save(time.perf_counter() - start)
         if self.scheduler.store.trouble:
             problems.append(Diagnostic("warning", self.scheduler.store.trouble))
         reports = ((outcome.job, outcome.diagnostics) for outcome in result.outcomes)
@@ -117,19 +120,24 @@ class Builder:
         job, entry = product.job, product.optimized
         diagnostics = list(product.diagnostics)
         rejected_by: tuple[str, ...] = ()
+        written: list[str] = []
         if entry:
             devices = self.project.devices(job.target)
             rejected_by = tuple(devices.findings(entry.meta["needs"]))
             diagnostics += devices.verdict(job, entry.meta["needs"]) if rejected_by else ()
         if not has_errors(diagnostics):
             try:
-                result.changed += (f"{job.target}/{path}" for path in self._write(product))
+                written += self._write(product)
             except OSError as error:
                 diagnostics.append(_write_error(error))
+        result.changed += (f"{job.target}/{path}" for path in written)
         sha256 = entry.meta["sha256"] if entry and not has_errors(diagnostics) else ""
         if not sha256 and not self.folder(job.target).is_intact(job.output):
             self.folder(job.target).unlist(job.output)
-        result.outcomes.append(Outcome(job, sha256, tuple(product.steps), tuple(diagnostics), rejected_by))
+        self._history.note(self.folder(job.target).file(job.output), product, sha256, job.output in written)
+        result.outcomes.append(
+            Outcome(job, sha256, tuple(product.steps), tuple(diagnostics), rejected_by, time.perf_counter())
+        )
         return result.outcomes[-1]
 
     def _write(self, product: Product) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The steps from a job to its module, and the key of each."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from spvbuild.cache.entry import Entry
@@ -12,6 +13,7 @@ from spvbuild.engine.scheduler import Plan, Step
 from spvbuild.errors import ShaderError
 from spvbuild.files import UnreadableFile, digest
 from spvbuild.passes.recipe import Recipe
+from spvbuild.sources.snapshot import Snapshot
 from spvbuild.sources.tree import Source, SourceTree
 from spvbuild.spirv.binary import native_order
 
@@ -19,16 +21,34 @@ from spvbuild.spirv.binary import native_order
 class StepRecord(NamedTuple):
     function: str
     origin: str  # "built", or the cache tier that had it
-    seconds: float  # when it was built
+    seconds: float  # this and the rest are of the run that built it
+    started: float
+    worker: str
+
+
+def status_of(sha256: str, steps: Iterable[StepRecord]) -> str:
+    if not sha256:
+        return "failed"
+    return "built" if any(step.origin == "built" for step in steps) else "cached"
 
 
 class Product:
     """What came of a job. `optimized` is None if it failed."""
 
-    __slots__ = ("compiled", "diagnostics", "is_transient", "job", "optimized", "reflection", "steps")
+    __slots__ = (
+        "compiled",
+        "diagnostics",
+        "is_transient",
+        "job",
+        "optimized",
+        "reflection",
+        "request",
+        "steps",
+    )
 
     def __init__(self, job: Job) -> None:
         self.job = job
+        self.request: tuple[Options, Snapshot] | None = None  # what the compiler was given
         self.compiled = b""
         self.optimized: Entry | None = None
         self.reflection: dict[str, Any] | None = None
@@ -38,7 +58,7 @@ class Product:
 
     def take(self, step: Step) -> Plan[Entry]:
         entry, origin = yield step
-        self.steps.append(StepRecord(step.task.function, origin, entry.meta.get("seconds", 0.0)))
+        self.steps.append(StepRecord(step.task.function, origin, *entry.meta.get("ran", (0.0, 0.0, ""))))
         self.diagnostics += entry.diagnostics
         self.is_transient |= "transient" in entry.meta
         return entry
@@ -71,6 +91,7 @@ def _compile(product: Product, tree: SourceTree) -> Plan[Entry]:
         return Entry({"sha256": digest(binary)}, binary)
     source = tree.source(job.path, job.settings.include)
     options = compile_options(job, source)
+    product.request = options, source.snapshot
     task = Task(
         "compile_source", (options, source.snapshot), source.blobs, sum(map(len, source.blobs.values()))
     )

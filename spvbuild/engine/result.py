@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from spvbuild.config.job import Job
 from spvbuild.diagnostics import Diagnostic
-from spvbuild.engine.plans import StepRecord
+from spvbuild.engine.plans import StepRecord, status_of
 from spvbuild.sources.names import display_path
 
 _CONTEXTS_SHOWN = 3
@@ -18,12 +18,11 @@ class Outcome(NamedTuple):
     steps: tuple[StepRecord, ...]
     diagnostics: tuple[Diagnostic, ...]
     rejected_by: tuple[str, ...] = ()  # devices that cannot run it
+    finished: float = 0.0  # by time.perf_counter
 
     @property
     def status(self) -> str:
-        if not self.sha256:
-            return "failed"
-        return "built" if any(step.origin == "built" for step in self.steps) else "cached"
+        return status_of(self.sha256, self.steps)
 
     @property
     def name(self) -> str:

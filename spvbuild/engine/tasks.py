@@ -1,6 +1,7 @@
 """The work itself. It runs only in workers, and depends on nothing but its arguments."""
 
 import importlib
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,8 @@ from spvbuild.passes.recipe import Recipe
 from spvbuild.passes.runner import run_recipe, trace_recipe
 from spvbuild.sources.snapshot import Snapshot
 from spvbuild.spirv.module import Module
+
+_WORKER = os.urandom(4).hex()  # process ids repeat across a cluster
 
 
 def preprocess(blobs: Blobs, options: Options, snapshot: Snapshot) -> Entry:
@@ -71,13 +74,13 @@ _FUNCTIONS: dict[str, Callable[..., Entry]] = {
 
 
 def perform(function: str, arguments: tuple[Any, ...], blobs: Blobs) -> Entry:
-    start = time.perf_counter()
+    started, start = time.time(), time.perf_counter()
     try:
         entry = _FUNCTIONS[function](blobs, *arguments)
     except ShaderError as error:
-        return failure(Diagnostic("error", str(error)))
+        entry = failure(Diagnostic("error", str(error)))
     except Exception as error:  # a bug must fail one shader, not the build
         message = f"internal error in {function}: {type(error).__name__}: {error}"
         return Entry({"diagnostics": [Diagnostic("error", message)], "transient": True})
-    entry.meta["seconds"] = round(time.perf_counter() - start, 6)
+    entry.meta["ran"] = (round(time.perf_counter() - start, 6), round(started, 6), _WORKER)
     return entry

@@ -3,6 +3,7 @@
 import atexit
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +15,8 @@ from spvbuild.config.job import Job
 from spvbuild.config.loader import Target
 from spvbuild.diagnostics import Diagnostic
 from spvbuild.engine.devices import DeviceCheck
-from spvbuild.engine.plans import input_key
+from spvbuild.engine.history import Recorder
+from spvbuild.engine.plans import Product, input_key
 from spvbuild.engine.project import Project, Selection
 from spvbuild.engine.result import Message, group_messages
 from spvbuild.engine.scheduler import Scheduler, open_scheduler
@@ -25,6 +27,7 @@ from spvbuild.sources.tree import SourceTree
 
 _lock = threading.RLock()  # actions run on threads under -j
 _schedulers: list[Scheduler] = []
+_recorders: dict[str, Recorder] = {}
 _reported: set[Diagnostic] = set()
 
 
@@ -34,6 +37,16 @@ def _scheduler() -> Scheduler:
             _schedulers.append(open_scheduler())
             atexit.register(_schedulers[0].close)
         return _schedulers[0]
+
+
+def _record(root: str, output: str, product: Product) -> None:
+    with _lock:
+        if root not in _recorders:
+            recorder = _recorders[root] = Recorder(root, "SCons", _scheduler().store)
+            started = time.perf_counter()
+            atexit.register(lambda: recorder.save(time.perf_counter() - started))
+        sha256 = product.optimized.meta["sha256"] if product.optimized else ""
+        _recorders[root].note(output, product, sha256, written=True)
 
 
 def _report(messages: Iterable[Message]) -> None:
@@ -105,6 +118,7 @@ class ShaderWork:
         job, tree, platform = self.binding
         platform.announce()
         product = produce_checked(job, tree, platform.check(), _scheduler())
+        _record(tree.root, self.output, product)
         if product.diagnostics:
             _report(group_messages([(job, product.diagnostics)], tree.root))
         if trouble := _scheduler().store.trouble:
@@ -134,7 +148,7 @@ class ManifestWork:
     def build(self) -> None:
         from spvbuild.engine.builder import Builder
 
-        builder = Builder(self.project, _scheduler())
+        builder = Builder(self.project, _scheduler(), "SCons")
         result = builder.build(Selection([self._target]))
         with builder.transaction([]) as retired:
             builder.retire_targets(retired)

@@ -1,0 +1,179 @@
+"""What each output was last made from, so that `explain` can say why it was made again.
+
+A project has one journal in the cache. A build appends one line, which holds only the outputs that it made.
+No build depends on the journal, so one that is damaged or cannot be written is passed over.
+"""
+
+import contextlib
+import json
+import os
+import time
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from spvbuild.cache.keys import own_code
+from spvbuild.cache.local import LocalStore
+from spvbuild.engine.plans import Product, recipe_of, status_of
+from spvbuild.files import digest, write_atomically
+from spvbuild.locations import BUNDLED, cache_folder
+from spvbuild.sources.names import relative_name
+
+BUILDS_KEPT = 20
+_RECORDS_KEPT = 2  # of each output: the last, and the one to compare it with
+_SMALL_BYTES = 1 << 20
+_SHORT = 12  # hex digits of a hash; these are only ever compared with their predecessors
+
+Pairs = tuple[tuple[str, Any], ...]
+
+
+class Inputs(NamedTuple):
+    source: str
+    content: str
+    includes: Pairs  # name and content
+    defines: Pairs
+    ignored_defines: Pairs  # no file names them
+    compile_options: Pairs
+    recipe: Pairs
+    tools: Pairs
+
+
+class Record(NamedTuple):
+    inputs: Inputs
+    status: str  # "built", "cached" or "failed"
+    sha256: str
+
+
+class Build(NamedTuple):
+    time: float
+    front: str
+    seconds: float
+    counts: dict[str, int]  # of all its jobs, by status
+    records: dict[str, Record]  # by output, from the project
+
+
+def inputs_of(product: Product) -> Inputs:
+    job, recipe = product.job, recipe_of(product.job)
+    code, files = own_code()
+    toolchain = files.contents[os.path.join(BUNDLED, "toolchain.json")][1] or ""
+    tools = (("spvbuild", code[:_SHORT]), ("toolchain", toolchain[:_SHORT]))
+    if recipe.user_files:
+        hashed = tuple((name, digest(text.encode())[:_SHORT]) for name, text in recipe.user_files)
+        recipe = recipe._replace(user_files=hashed)
+    settings = tuple(zip(recipe._fields, recipe, strict=True))
+    if product.request is None:  # a prebuilt module, or a source that cannot be read
+        return Inputs(job.source, digest(product.compiled)[:_SHORT], (), (), (), (), settings, tools)
+    options, snapshot = product.request
+    contents = {name: file.digest[:_SHORT] for name, file in snapshot.files.items()}
+    return Inputs(
+        job.source,
+        contents.pop(snapshot.name),
+        tuple(contents.items()),
+        options.defines,
+        tuple(sorted(set(job.defines).difference(options.defines))),
+        tuple(pair for pair in zip(options._fields, options, strict=True) if pair[0] != "defines"),
+        settings,
+        tools,
+    )
+
+
+def _journal(root: str) -> str:
+    return os.path.join(cache_folder(), "history", digest(os.fsencode(os.path.realpath(root))))
+
+
+def _encode(build: Build) -> bytes:
+    """The line starts with its break, so that it never continues one that a killed build left unfinished."""
+    shared: dict[object, int] = {}
+    records = {
+        output: (status, sha256, *(shared.setdefault(part, len(shared)) for part in inputs))
+        for output, (inputs, status, sha256) in build.records.items()
+    }
+    return b"\n" + json.dumps((*build[:-1], list(shared), records), separators=(",", ":")).encode()
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def _decode(line: bytes) -> Build:
+    when, front, seconds, counts, shared, records = json.loads(line)
+    parts = _frozen(shared)
+    decoded = {
+        output: Record(Inputs(*(parts[index] for index in indices)), status, sha256)
+        for output, (status, sha256, *indices) in records.items()
+    }
+    return Build(when, front, seconds, counts, decoded)
+
+
+def past_builds(root: str) -> list[Build]:
+    """Oldest first."""
+    builds = []
+    with contextlib.suppress(OSError), open(_journal(root), "rb") as file:
+        for line in file:
+            with contextlib.suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
+                builds.append(_decode(line))
+    return builds
+
+
+def by_output(builds: Iterable[Build]) -> dict[str, list[Build]]:
+    """The last builds that made each output. A failure that only repeats the one before is left out."""
+    found: dict[str, list[Build]] = {}
+    for build in builds:
+        for output, record in build.records.items():
+            makers = found.setdefault(output, [])
+            if not (makers and record.status == "failed" and makers[-1].records[output] == record):
+                makers[:] = [*makers, build][-_RECORDS_KEPT:]
+    return found
+
+
+def _compact(root: str) -> None:
+    builds = past_builds(root)
+    needed = {(id(build), output) for output, makers in by_output(builds).items() for build in makers}
+    lines = []
+    for position, build in enumerate(builds):
+        records = {output: each for output, each in build.records.items() if (id(build), output) in needed}
+        if records or position >= len(builds) - BUILDS_KEPT:
+            lines.append(_encode(build._replace(records=records)))
+    body = b"".join(lines)
+    write_atomically(_journal(root), b"%d%s" % (len(body), body))  # the first line tells when it has doubled
+
+
+class Recorder:
+    """Gathers one front's builds of one project."""
+
+    def __init__(self, root: str, front: str, store: LocalStore) -> None:
+        self._root, self._front, self._store = root, front, store
+        self._records: dict[str, Record] = {}
+        self._counts: Counter[str] = Counter()
+        self._has_saved = False
+
+    def note(self, path: str, product: Product, sha256: str, written: bool) -> None:
+        """`sha256` is empty if the job failed."""
+        status = status_of(sha256, product.steps)
+        self._counts[status] += 1
+        if written or status != "cached":
+            record = Record(inputs_of(product), status, sha256[:_SHORT])
+            self._records[relative_name(path, self._root)] = record
+
+    def save(self, seconds: float) -> None:
+        build = Build(time.time(), self._front, round(seconds, 3), self._counts, self._records)
+        self._records, self._counts = {}, Counter()
+        if build.records:
+            with contextlib.suppress(OSError):
+                self._append(_encode(build))
+
+    def _append(self, line: bytes) -> None:
+        path = _journal(self._root)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "a+b", buffering=0) as file:
+            file.write(line)
+            size = file.tell()
+            file.seek(0)
+            first_line = file.read(20).partition(b"\n")[0]
+        self._store.counts["bytes"] += len(line)
+        compacted = int(first_line) if first_line.isdigit() else 0
+        # A watcher's small round never pays for the whole project.
+        is_affordable = not self._has_saved or len(line) * 20 > size
+        self._has_saved = True
+        if is_affordable and size > 2 * compacted + _SMALL_BYTES:
+            _compact(self._root)

@@ -1,0 +1,1 @@
+"""What a build did to one shader, why, and when."""
