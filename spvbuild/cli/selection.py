@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from spvbuild.config.loader import DEFAULT_CONFIG
+from spvbuild.config.schema import OVERRIDES
 from spvbuild.config.shapes import Place
 from spvbuild.config.single import JobTemplate
 from spvbuild.engine.project import Selection
@@ -15,6 +16,13 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) <= 1024:
         raise argparse.ArgumentTypeError(f"'{text}' is not a number from 1 to 1024")
     return int(text)
+
+
+def _shifts(text: str) -> dict[str, int]:
+    try:
+        return {name.strip(): int(shift) for name, shift in (pair.split("=") for pair in text.split(","))}
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not like t=100,s=200") from None
 
 
 def add_project_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,22 +63,26 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--entry", help="the entry point")
     parser.add_argument("-g", "--debug", action="store_const", const=True, help="keep lines and source text")
     parser.add_argument("--drop-unused", action="store_const", const=True, help="let unused resources go")
+    hlsl = parser.add_argument_group("HLSL and Slang")
+    hlsl.add_argument("--compiler", metavar="PROGRAM", help="your own dxc or slangc")
+    hlsl.add_argument(
+        "-X",
+        dest="compiler_flags",
+        action="append",
+        metavar="FLAG",
+        help="for the compiler, as in -X=-HV -X=2018",
+    )
+    hlsl.add_argument(
+        "--register-shifts", type=_shifts, metavar="t=100,s=200", help="added to register numbers"
+    )
+    hlsl.add_argument("--matrix-layout", metavar="column_major|row_major")
+    hlsl.add_argument("--shader-model", metavar="6.N", help="for dxc")
 
 
 def overrides_of(options: argparse.Namespace) -> dict[str, Any]:
-    names = (
-        "env",
-        "passes",
-        "skip_passes",
-        "defines",
-        "include",
-        "stage",
-        "language",
-        "entry",
-        "debug",
-        "drop_unused",
-    )
-    overrides = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+    overrides = {
+        name: value for name, value in vars(options).items() if name in OVERRIDES and value is not None
+    }
     for name in overrides.keys() & {"passes", "skip_passes"}:
         overrides[name] = [each for each in overrides[name].split(",") if each.strip()]
     if "defines" in overrides:

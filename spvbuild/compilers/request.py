@@ -9,6 +9,15 @@ from spvbuild.sources.snapshot import Snapshot
 Blobs = Mapping[str, bytes]  # file contents by digest
 
 
+class HlslSettings(NamedTuple):
+    """For HLSL and Slang."""
+
+    register_shifts: tuple[tuple[str, int], ...] = ()  # by register class: b, s, t, u
+    matrix_layout: str = "column_major"
+    shader_model: str = "6.6"
+    flags: tuple[str, ...] = ()
+
+
 class Options(NamedTuple):
     """Every setting that reaches the compile stage. All of it goes into the cache key."""
 
@@ -18,6 +27,8 @@ class Options(NamedTuple):
     env: str | None
     debug: bool
     defines: tuple[tuple[str, str], ...]
+    hlsl: HlslSettings = HlslSettings()
+    compiler: str = ""  # its identity, for HLSL and Slang
 
 
 def text_of(name: str, snapshot: Snapshot, blobs: Blobs) -> bytes:
@@ -25,3 +36,9 @@ def text_of(name: str, snapshot: Snapshot, blobs: Blobs) -> bytes:
     if file.problem:
         raise ShaderError(f"{name}: {file.problem}")
     return blobs[file.digest]
+
+
+def text_or_error(name: str, snapshot: Snapshot, blobs: Blobs) -> bytes:
+    """For a compiler that cannot be told why a file is unusable: it finds out if it reads the file."""
+    file = snapshot.files[name]
+    return f"#error {file.problem}\n".encode() if file.problem else blobs[file.digest]

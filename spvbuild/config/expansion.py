@@ -4,8 +4,10 @@ import os
 import posixpath
 import sys
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
+from spvbuild.compilers.installed import find_compiler
 from spvbuild.config import globs
 from spvbuild.config.job import Job, language_and_stage, output_stem, sorted_defines
 from spvbuild.config.loader import Block, Config, Target
@@ -71,6 +73,7 @@ def _case_jobs(
     has_siblings = len(variants) > 1 or any(
         other.layer.get("defines") != target.layer.get("defines") for other in config.targets.values()
     )
+    compiler_for = cache(lambda language: find_compiler(language, layer.get("compiler", ""), files))
     for path, source in sources.items():
         language, stage = language_and_stage(path, layer, block.place)
         stem = output_stem(source)
@@ -93,6 +96,7 @@ def _case_jobs(
                     ".".join([case, *parts] if case else parts),
                     variant.axes,
                     has_siblings,
+                    compiler=compiler_for(language),
                 )
                 yield job
                 if twin_settings:

@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from spvbuild.compilers.installed import Compiler
 from spvbuild.config.settings import Layer, Settings, macro_text
 from spvbuild.config.shapes import Place
 from spvbuild.config.variants import Axes
@@ -25,6 +26,7 @@ class Job(NamedTuple):
     axes: Axes = ()
     has_siblings: bool = False  # other jobs differ only in defines, and may preprocess to the same text
     twin: bool = False  # the unstripped copy of another job
+    compiler: Compiler | None = None  # for HLSL and Slang
 
     @property
     def context(self) -> str:

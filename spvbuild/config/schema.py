@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from spvbuild.config.shapes import BOOLEAN, NUMBER, choice, either, list_of, map_of, table, text
+from spvbuild.compilers.arguments import REGISTER_CLASSES, check_flag
+from spvbuild.compilers.installed import kind_of
+from spvbuild.config.shapes import BOOLEAN, INTEGER, NUMBER, choice, either, list_of, map_of, table, text
+from spvbuild.errors import UsageError
 from spvbuild.passes.catalog import IMAGE_FORMATS, normalize_pass, pass_names
 from spvbuild.sources.languages import LANGUAGES
 from spvbuild.spirv.environments import SPIRV_VERSIONS
@@ -32,6 +35,19 @@ _FLOAT_CONTROLS = table(
     }
 )
 
+
+def _compiler(program: str) -> str:
+    if not kind_of(program):
+        raise UsageError(f"the name of '{program}' must hold dxc or slang, to say which arguments it takes")
+    return program
+
+
+def _shift(amount: int) -> int:
+    if not 0 <= amount < 1 << 31:
+        raise UsageError(f"{amount} is not from 0 to 2147483647")
+    return amount
+
+
 # These nest: target, then block, then case.
 SETTINGS = {
     "env": choice("environment", SPIRV_VERSIONS).about("The Vulkan version to compile and validate for."),
@@ -50,6 +66,19 @@ SETTINGS = {
     ),
     "image_formats": map_of(text(), choice("format", IMAGE_FORMATS)).about(
         "Formats for storage images that have none, by name, by set.binding, or * for all."
+    ),
+    "compiler": _PATH.then(_compiler).about("HLSL and Slang: your own dxc or slangc, by path or on PATH."),
+    "compiler_flags": list_of(text().then(check_flag)).about(
+        "HLSL and Slang: more arguments for the compiler."
+    ),
+    "register_shifts": map_of(choice("register class", REGISTER_CLASSES), INTEGER.then(_shift)).about(
+        "HLSL and Slang: what is added to a b, s, t or u register's number to give its binding."
+    ),
+    "matrix_layout": choice("matrix layout", ("column_major", "row_major")).about(
+        "HLSL and Slang: for matrices that do not state one."
+    ),
+    "shader_model": text(r"6\.\d{1,2}", "a shader model such as 6.6").about(
+        "The shader model that dxc uses."
     ),
 }
 

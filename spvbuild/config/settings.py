@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from spvbuild.compilers.request import HlslSettings
 from spvbuild.config.shapes import Place
 from spvbuild.files import Files, UnreadableFile
 from spvbuild.passes.catalog import user_file
@@ -21,6 +22,7 @@ class Settings(NamedTuple):
     include: tuple[str, ...] = ()  # absolute
     debug: bool = False
     optional: bool = False
+    hlsl: HlslSettings = HlslSettings()
 
 
 def overlay(outer: Layer, inner: Layer) -> dict[str, Any]:
@@ -52,6 +54,8 @@ def anchor(layer: Layer, folder: str, root: str) -> dict[str, Any]:
     anchored = dict(layer)
     if "include" in layer:
         anchored["include"] = tuple(os.path.normpath(os.path.join(folder, path)) for path in layer["include"])
+    if "/" in layer.get("compiler", ""):  # a bare name is looked up on PATH
+        anchored["compiler"] = os.path.normpath(os.path.join(folder, layer["compiler"]))
     for key in layer.keys() & {"passes", "skip_passes"}:
         anchored[key] = tuple(from_root(name, user_file(name)) for name in layer[key])
     return anchored
@@ -95,4 +99,11 @@ def make_settings(layer: Layer, root: str, files: Files, place: Place) -> Settin
         image_formats=tuple(sorted(layer.get("image_formats", {}).items())),
         user_files=_user_files(passes, root, files, place),
     )
-    return Settings(recipe, layer.get("include", ()), layer.get("debug", False), layer.get("optional", False))
+    hlsl = HlslSettings(
+        register_shifts=tuple(sorted(layer.get("register_shifts", {}).items())),
+        flags=layer.get("compiler_flags", ()),
+        **{key: layer[key] for key in ("matrix_layout", "shader_model") if key in layer},
+    )
+    return Settings(
+        recipe, layer.get("include", ()), layer.get("debug", False), layer.get("optional", False), hlsl
+    )

@@ -1,8 +1,10 @@
 """Jobs for files that are named one at a time: by SCons, `spvbuild optimize` or the Python API."""
 
 from collections.abc import Mapping
+from functools import cache, partial
 from typing import Any
 
+from spvbuild.compilers.installed import find_compiler
 from spvbuild.config import schema
 from spvbuild.config.globs import Patterns
 from spvbuild.config.job import Job, language_and_stage, output_stem, sorted_defines
@@ -67,6 +69,7 @@ class JobTemplate:
             if self.target.name in block.layer.get("targets", self.config.targets)
         ]
         self._settings: dict[int, Settings] = {}
+        self._compiler = cache(partial(find_compiler, files=files))
 
     def job(self, path: str) -> Job:
         """The first block that lists the file gives its settings, but not its variants or cases."""
@@ -90,4 +93,5 @@ class JobTemplate:
             entry,
             sorted_defines(layer),
             self._settings[id(layer)],
+            compiler=self._compiler(language, layer.get("compiler", "")),
         )

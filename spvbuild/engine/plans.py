@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from spvbuild.cache.entry import Entry
 from spvbuild.cache.keys import make_key
+from spvbuild.compilers.installed import identity
 from spvbuild.compilers.request import Options
 from spvbuild.config.job import Job
 from spvbuild.diagnostics import Diagnostic, has_errors
@@ -73,11 +74,12 @@ def compile_options(job: Job, source: Source) -> Options:
     settings = job.settings
     # Debug info records the defines, read or not.
     defines = job.defines if settings.debug else source.macros.relevant(job.defines)
-    return Options(job.language, job.stage, job.entry, settings.recipe.env, settings.debug, defines)
+    options = Options(job.language, job.stage, job.entry, settings.recipe.env, settings.debug, defines)
+    return options._replace(hlsl=settings.hlsl, compiler=identity(job.compiler)) if job.compiler else options
 
 
 def input_key(job: Job, tree: SourceTree) -> str:
-    """Changes whenever the job's output could. Raises UnreadableFile."""
+    """Changes whenever the job's output could. Raises UnreadableFile or CompilerUnavailable."""
     if job.language == "spv":
         return make_key("job", digest(tree.binary(job.path)), recipe_of(job))
     source = tree.source(job.path, job.settings.include)
@@ -95,6 +97,8 @@ def _compile(product: Product, tree: SourceTree) -> Plan[Entry]:
     task = Task(
         "compile_source", (options, source.snapshot), source.blobs, sum(map(len, source.blobs.values()))
     )
+    if job.compiler and job.compiler.kind != "library":  # where it is stays out of the key
+        task = task._replace(arguments=(*task.arguments, job.compiler.path))
     key = make_key("compile", source.snapshot.key, options)
     if (
         job.has_siblings

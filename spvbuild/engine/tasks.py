@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from spvbuild.cache.entry import Entry, failure
+from spvbuild.compilers.installed import CompilerUnavailable
 from spvbuild.compilers.request import Blobs, Options
 from spvbuild.device.needs import find_needs
 from spvbuild.diagnostics import Diagnostic
@@ -27,9 +28,14 @@ def preprocess(blobs: Blobs, options: Options, snapshot: Snapshot) -> Entry:
     return Entry({"sha256": text and digest(text)})
 
 
-def compile_source(blobs: Blobs, options: Options, snapshot: Snapshot) -> Entry:
-    compiler = importlib.import_module(f"spvbuild.compilers.{options.language}")
-    binary, diagnostics = compiler.compile_source(options, snapshot, blobs)
+def compile_source(blobs: Blobs, options: Options, snapshot: Snapshot, program: str = "") -> Entry:
+    if options.compiler:
+        from spvbuild.compilers import hlsl
+
+        binary, diagnostics = hlsl.compile_source(options, snapshot, blobs, program)
+    else:
+        compiler = importlib.import_module(f"spvbuild.compilers.{options.language}")
+        binary, diagnostics = compiler.compile_source(options, snapshot, blobs)
     return Entry({"sha256": digest(binary), "diagnostics": diagnostics}, binary)
 
 
@@ -77,6 +83,8 @@ def perform(function: str, arguments: tuple[Any, ...], blobs: Blobs) -> Entry:
     started, start = time.time(), time.perf_counter()
     try:
         entry = _FUNCTIONS[function](blobs, *arguments)
+    except CompilerUnavailable as error:
+        return Entry({"diagnostics": [Diagnostic("error", str(error))], "transient": True})
     except ShaderError as error:
         entry = failure(Diagnostic("error", str(error)))
     except Exception as error:  # a bug must fail one shader, not the build

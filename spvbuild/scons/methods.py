@@ -63,6 +63,13 @@ def _settings(env: Any, folder: Any) -> dict[str, Any]:
         found[key] = [name for name in value.split(",") if name] if isinstance(value, str) else list(value)
     if "defines" in found:
         found["defines"] = _defines(found["defines"])
+    if "compiler" in found:
+        program = found["compiler"]
+        found["compiler"] = program.get_abspath() if isinstance(program, SCons.Node.FS.Base) else str(program)
+        if found["compiler"].startswith("#"):
+            found["compiler"] = env.fs.File(program).get_abspath()
+    if "compiler_flags" in found:
+        found["compiler_flags"] = [expanded(flag) for flag in SCons.Util.CLVar(found["compiler_flags"])]
     if "include" in found:
         paths = map(expanded, SCons.Util.flatten(found["include"]))
         found["include"] = [env.fs.Dir(_name_or_node(path), folder).get_abspath() for path in paths]

@@ -110,6 +110,8 @@ class ShaderWork:
             inputs = input_key(job, tree)
         except UnreadableFile as error:
             inputs = error.cause
+        except ShaderError as error:  # no compiler; the action says so
+            inputs = str(error)
         return f"{inputs} {job.settings.optional} {platform.signature}"
 
     def build(self) -> None:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 Defines = tuple[tuple[str, str], ...]
 _WORD = re.compile(rb"\w+")
+_LOOSE_JOIN = re.compile(rb"\\[ \t\v\f]+\n")
 _RESERVED = re.compile(r"^GL_|__|^VULKAN$|^defined$")  # the compiler itself looks at these
 _STAGE_MACROS = (
     *(f"GL_{stage}_SHADER" for stage in ("VERTEX", "FRAGMENT", "COMPUTE", "GEOMETRY")),
@@ -17,8 +18,10 @@ _STAGE_MACROS = (
 
 @lru_cache(maxsize=256)
 def _joined(text: bytes) -> bytes:
-    """A backslash at the end of a line can split a name."""
-    return text.replace(b"\\\n", b"")
+    """A backslash at the end of a line can split a name. Only dxc allows blanks after it, so both readings count."""
+    joined = text.replace(b"\\\n", b"")
+    loosely, count = _LOOSE_JOIN.subn(b"", joined)
+    return joined + loosely if count else joined
 
 
 @lru_cache(maxsize=256)

@@ -5,23 +5,46 @@ No preprocessor runs, so an include in a comment or a false `#if` counts too. Th
 
 import re
 
-# As written, with its opening mark: `"common.glsl` or `<lib/math.glsl`.
+# With its opening mark, which says where to look: `"common.glsl` or `<lib/math.glsl`.
 Reference = str
 
-_GAP = rb"(?:[ \t\v\f]|/\*(?s:.{0,2000}?)\*/)*+"
-_INCLUDE = re.compile(rb"#" + _GAP + rb"include" + _GAP + rb'(?:("[^"\n]{1,4096})"|(<[^>\n]{1,4096})>)')
+_COMMENT = rb"/\*(?s:.{0,2000}?)\*/"
+_GAP = rb"(?:[ \t\v\f]|\\\n|" + _COMMENT + rb")*+"
+_SPACE = rb"(?:\s|\\\n|//[^\n]{0,2000}\n|" + _COMMENT + rb")*+"
+_FILE = rb'(?P<file>"[^"\n]{1,4096}"|<[^>\n]{1,4096}>)'
+_MODULE = rb'(?P<module>"[^"\n]{1,4096}"|\b\w++(?:' + _SPACE + rb"\." + _SPACE + rb"\w++){0,64})"
+
+INCLUDE = re.compile(rb"(?:#" + _GAP + rb"include|__has_include" + _GAP + rb"\()" + _GAP + _FILE)
+COMPUTED_INCLUDE = re.compile(rb"(?m)^" + _GAP + rb"(?P<directive>#" + _GAP + rb"include)\b" + _GAP + rb"\w")
+# Slang's declarations. Every text is searched for them, since a header does not say what language it is in.
+IMPORT = re.compile(rb"\b(?:import|__import|__include|implementing)" + _SPACE + _MODULE + _SPACE + rb";")
 
 
 def reference(requested: str, quoted: bool) -> Reference:
     return ('"' if quoted else "<") + requested
 
 
+def references_of(match: re.Match[bytes]) -> list[Reference]:
+    """What an include or import tries, in order: `import a.b_c;` is a/b_c.slang, or else a/b-c.slang."""
+    if match.re is INCLUDE:
+        return [match["file"][:-1].decode()]
+    written = match["module"]
+    name = (
+        written[1:-1] if written[:1] == b'"' else re.sub(_SPACE, b"", written).replace(b".", b"/")
+    ).decode()
+    if name.lower().endswith(".slang"):
+        return [reference(name, True)]
+    return [reference(f"{stem}.slang", True) for stem in (name, name.replace("_", "-"))]
+
+
 def find_references(text: bytes) -> list[Reference]:
     if b"\\\n" in text:
         text = text.replace(b"\\\n", b"")
-    if b"include" not in text:
-        return []
-    return list(dict.fromkeys((quoted or angled).decode() for quoted, angled in _INCLUDE.findall(text)))
+    # Looking for a word is many times faster than running a pattern.
+    matches = list(INCLUDE.finditer(text)) if b"include" in text else []
+    if b"import" in text or b"__include" in text or b"implementing" in text:
+        matches += IMPORT.finditer(text)
+    return list(dict.fromkeys(wanted for match in matches for wanted in references_of(match)))
 
 
 def candidates(wanted: Reference, own_folder: str, include: tuple[str, ...]) -> list[tuple[str, str]]:

@@ -1,0 +1,65 @@
+"""HLSL and Slang, through Slang's library or the user's own dxc or slangc."""
+
+import re
+
+from spvbuild.compilers.arguments import slang_arguments
+from spvbuild.compilers.debug_info import embed_sources
+from spvbuild.compilers.installed import CompilerUnavailable, find_compiler, identity
+from spvbuild.compilers.messages import NAME_ENTRIES, parse_messages
+from spvbuild.compilers.request import Blobs, Options, text_or_error
+from spvbuild.diagnostics import Diagnostic, has_errors
+from spvbuild.files import Files
+from spvbuild.sources.references import reference
+from spvbuild.sources.snapshot import Snapshot
+from spvbuild.spirv.module import Module
+
+_MAIN = re.compile(rb"\bmain\s*\(")
+
+
+class _Sources:
+    """Answers the library's lookups from a snapshot."""
+
+    def __init__(self, snapshot: Snapshot, blobs: Blobs) -> None:
+        self._snapshot, self._blobs = snapshot, blobs
+
+    def find(self, requested: str, includer: str | None) -> str | None:
+        files = self._snapshot.files
+        if includer is not None and includer in files:
+            return files[includer].links.get(reference(requested, True))
+        # An angled include leads to one place, whichever file it is in.
+        wanted = reference(requested, False)
+        return next((file.links[wanted] for file in files.values() if wanted in file.links), None)
+
+    def read(self, name: str) -> bytes | None:
+        name = name.removeprefix("./")
+        return text_or_error(name, self._snapshot, self._blobs) if name in self._snapshot.files else None
+
+
+def compile_source(
+    options: Options, snapshot: Snapshot, blobs: Blobs, program: str
+) -> tuple[bytes, list[Diagnostic]]:
+    compiler = find_compiler(options.language, program, Files())
+    assert compiler
+    if identity(compiler) != options.compiler:
+        raise CompilerUnavailable(f"{compiler.path} is not the compiler that this build started with")
+    texts = (blobs[file.digest] for file in snapshot.files.values())
+    if options.stage and not options.entry and any(map(_MAIN.search, texts)):
+        options = options._replace(entry="main")
+    if compiler.kind == "library":
+        from spvbuild.toolchain.slang import compile_slang
+
+        arguments = slang_arguments(options, snapshot.name)
+        binary, log = compile_slang(compiler.path, arguments, _Sources(snapshot, blobs))
+    else:
+        from spvbuild.compilers.program import run_program
+
+        binary, log = run_program(compiler, options, snapshot, blobs)
+    diagnostics = parse_messages(log, snapshot, failed=not binary)
+    if has_errors(diagnostics):
+        return b"", diagnostics
+    if not options.entry and options.stage:
+        for entry in Module(binary).entries():
+            if entry.stage != options.stage:
+                problem = f"the stage is {options.stage}, but {entry.name} is a {entry.stage} shader"
+                return b"", [Diagnostic("error", problem, help=NAME_ENTRIES)]
+    return embed_sources(binary, snapshot, blobs) if options.debug else binary, diagnostics

@@ -1,0 +1,70 @@
+"""Reads what Slang and dxc print."""
+
+import posixpath
+import re
+
+from spvbuild.diagnostics import Diagnostic, Severity, has_errors
+from spvbuild.sources.snapshot import Snapshot
+
+MAX_DIAGNOSTICS = 100
+NAME_ENTRIES = "name the entry points and their stages in `entries`"
+_HELP = {
+    "no exported symbols": NAME_ENTRIES,
+    "no stage specified": NAME_ENTRIES,
+    "cannot open file": "add its folder to `include`; a macro cannot name a module",
+    "find include file": "add its folder to `include`",
+    "file not found": "add its folder to `include`",
+}
+# dxc: `a.hlsl:3:7: error: text`. Slang before 2026: `a.slang(3): error 30015: text`.
+# Slang: `error[E30015]: title`, then ` --> a.slang:3:7`, and the text under the source, after carets.
+_HEADING = re.compile(
+    r"(?:(?P<file>[^|\s].*?)?[:(](?P<line>\d+)(?::\d+|\))?: |dxc failed : )?(?:fatal |internal )?"
+    r"(?P<severity>error|warning|note)(?:\[E?(?P<code>\d+)\]| (?P<number>\d+))?: (?P<text>.*)"
+)
+_PLACE = re.compile(r"\s*--> (?P<file>.*):(?P<line>\d+):\d+")
+_DETAIL = re.compile(r"\s*\|\s*\^+ (?P<text>.+)")
+_AFTERMATH = ("compilation ceased", "import failed due to compilation error", "import of module")
+
+
+def _placed(diagnostic: Diagnostic, match: re.Match[str]) -> Diagnostic:
+    if not match["file"] or match["file"] == "command line":
+        return diagnostic
+    file = posixpath.normpath(match["file"].replace("\\", "/"))
+    return diagnostic._replace(file=file, line=int(match["line"]))
+
+
+def _advised(diagnostic: Diagnostic) -> Diagnostic:
+    message = diagnostic.message[:2000]
+    # Slang goes on without a [[vk::...]] attribute that only dxc knows, and the shader does something else.
+    if match := re.fullmatch(r"unknown attribute 'vk_(\w+)'", message):
+        message = f"Slang does not know [[vk::{match[1]}]]"
+        return diagnostic._replace(severity="error", message=message, rule="", help="set `compiler` to dxc")
+    advice = next((advice for symptom, advice in _HELP.items() if symptom in message), "")
+    return diagnostic._replace(message=message, help=advice)
+
+
+def parse_messages(log: str, snapshot: Snapshot, *, failed: bool) -> list[Diagnostic]:
+    found: list[Diagnostic] = []
+    for line in log.splitlines():
+        if match := _HEADING.fullmatch(line):
+            severity: Severity = "error" if match["severity"] == "error" else "warning"
+            severity = "note" if match["severity"] == "note" else severity
+            code = match["code"] or match["number"]
+            rule = f"Slang {severity} {code}" if code and severity == "warning" else ""
+            found.append(_placed(Diagnostic(severity, match["text"].strip(), rule=rule), match))
+        elif found and not found[-1].line and (match := _PLACE.fullmatch(line)):
+            found[-1] = _placed(found[-1], match)
+        elif found and (match := _DETAIL.fullmatch(line)):
+            found[-1] = found[-1]._replace(message=match["text"].strip())
+    kept = [
+        _advised(each)
+        for each in dict.fromkeys(found)
+        # A note is kept where it points into the user's own files.
+        if not each.message.startswith(_AFTERMATH)
+        and (each.severity != "note" or each.file in snapshot.files)
+    ]
+    if failed and not has_errors(kept):
+        kept.append(Diagnostic("error", log.strip()[:2000] or "the compiler gave no module and no reason"))
+    if len(kept) > MAX_DIAGNOSTICS:
+        kept.sort(key=lambda each: each.severity != "error")
+    return kept[:MAX_DIAGNOSTICS]
