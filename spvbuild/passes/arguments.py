@@ -23,10 +23,6 @@ _WORDS = {
 }
 
 
-def check_argument(name: str, argument: str) -> None:
-    argument_words(name, argument)
-
-
 def argument_words(name: str, argument: str) -> list[str]:
     words = argument.split("+") if argument else []
     if words and name not in _WORDS:

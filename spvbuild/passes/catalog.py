@@ -1,6 +1,7 @@
 """The names that `passes` takes. The parent process imports this, so it stays light."""
 
 from spvbuild.errors import UsageError, suggestion
+from spvbuild.passes.arguments import argument_words
 from spvbuild.passes.groups import FIRST_PASS, FIRST_PASS_REPLACES, GROUPS
 from spvbuild.passes.recipe import Recipe
 
@@ -127,12 +128,8 @@ def _check_argument(name: str, argument: str) -> None:
         if not re.fullmatch(pattern, argument, re.ASCII):
             given = f", not '{argument}'" if argument else f"; write {name}=..."
             raise UsageError(f"pass '{name}' takes {wanted}{given}")
-    elif argument and name in OWN_PASSES and name not in (FIRST_PASS, "strip-debug"):
-        from spvbuild.passes.arguments import check_argument
-
-        check_argument(name, argument)
-    elif argument:
-        raise UsageError(f"pass '{name}' takes no argument, but has '{argument}'")
+    else:
+        argument_words(name, argument)
 
 
 def listed_passes(recipe: Recipe) -> list[str]:

@@ -2,7 +2,7 @@
 
 # What a module may hold; see features.py.
 ALWAYS = 0
-CALLS, KILLS, BRANCHES, LOCALS, PRIVATES, UNROLLS = (1 << bit for bit in range(6))
+CALLS, KILLS, BRANCHES, LOCALS, PLAIN_LOCALS, PRIVATES, UNROLLS = (1 << bit for bit in range(7))
 
 FIRST_PASS = "inline-and-promote"
 # It does the work of these, so skipping one of them skips it too.
@@ -17,41 +17,47 @@ FIRST_PASS_REPLACES = (
     "scalar-replacement",
     "ssa-rewrite",
 )
-_PROMOTE = (
-    "scalar-replacement=100",  # unlimited, as in -O, it takes seconds on a big local array
-    "convert-local-access-chains",
-    "eliminate-local-single-block",
-    "eliminate-local-single-store",
-    "ssa-rewrite",
-)
+_SPLIT = "scalar-replacement=100"  # unlimited, as in -O, it takes seconds on a big local array
 # -O's passes without the repeats that removed nothing from real shaders, each with what it needs to have work.
 _PERFORMANCE = (
+    # What the first pass does, for the modules that it declines.
     ("wrap-opkill", CALLS | KILLS),
     ("eliminate-dead-branches", CALLS),
     ("merge-return", CALLS),
     ("inline-entry-points-exhaustive", CALLS),
     ("eliminate-dead-functions", CALLS),
     ("private-to-local", PRIVATES),
-    *((name, LOCALS) for name in _PROMOTE),
+    (_SPLIT, PLAIN_LOCALS),
+    ("convert-local-access-chains", PLAIN_LOCALS),
+    ("eliminate-local-single-block", PLAIN_LOCALS),
+    ("eliminate-local-single-store", PLAIN_LOCALS),
+    ("ssa-rewrite", PLAIN_LOCALS),
     ("eliminate-dead-code-aggressive", CALLS),
-    ("ssa-rewrite", CALLS),  # a dead access chain kept its variable from the first one
+    # Constants and loops.
     ("ccp", BRANCHES),
     ("loop-unroll", UNROLLS),
     ("eliminate-dead-branches", BRANCHES),
+    ("merge-blocks", BRANCHES),  # early, because the next pass copies its table for each block
     ("redundancy-elimination", ALWAYS),
     ("combine-access-chains", ALWAYS),
     ("simplify-instructions", ALWAYS),
-    *((name, LOCALS | UNROLLS) for name in _PROMOTE),  # unrolling makes indices constant
+    # Folding and unrolling have made the indices of arrays constant.
+    (_SPLIT, LOCALS),
+    ("convert-local-access-chains", LOCALS),
+    ("eliminate-local-single-store", LOCALS),
+    ("ssa-rewrite", LOCALS),
+    # What that has left unused or equal.
     ("vector-dce", ALWAYS),
     ("eliminate-dead-inserts", ALWAYS),
     ("eliminate-dead-branches", BRANCHES),
     ("if-conversion", BRANCHES),
     ("copy-propagate-arrays", LOCALS),
     ("reduce-load-size", ALWAYS),
+    ("simplify-instructions", LOCALS),
     ("eliminate-dead-code-aggressive", ALWAYS),
     ("merge-blocks", BRANCHES),
     ("redundancy-elimination", BRANCHES),
-    ("simplify-instructions", BRANCHES),
+    ("simplify-instructions", CALLS),
 )
 # `size` and `legalize` are spirv-opt's -Os and --legalize-hlsl, spelled out so that skip_passes reaches in.
 _SIZE = (
@@ -61,13 +67,13 @@ _SIZE = (
     "inline-entry-points-exhaustive",
     "eliminate-dead-functions",
     "private-to-local",
-    "scalar-replacement=100",
+    _SPLIT,
     "ssa-rewrite",
     "ccp",
     "loop-unroll",
     "eliminate-dead-branches",
     "simplify-instructions",
-    "scalar-replacement=100",
+    _SPLIT,
     "eliminate-local-single-store",
     "if-conversion",
     "simplify-instructions",

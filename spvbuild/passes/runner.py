@@ -1,6 +1,5 @@
 """Runs a recipe on a module. It calls native code, so only workers import it."""
 
-import gc
 import time
 from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple
@@ -34,8 +33,6 @@ class Step(NamedTuple):
 def run_recipe(binary: bytes, recipe: Recipe) -> Optimized:
     """Validates, optimizes and validates again. A ShaderError names the pass at fault, where one is."""
     work, execution = _start(binary, recipe)
-    collecting = gc.isenabled()
-    gc.disable()  # decoding makes many objects and no cycles; looking for cycles took a tenth of the time
     try:
         for stage in plan(recipe):
             work = execution.run(work, stage, execution.select(work, stage))
@@ -44,9 +41,6 @@ def run_recipe(binary: bytes, recipe: Recipe) -> Optimized:
         for _ in trace_recipe(binary, recipe):  # fails again, and knows where
             pass
         raise
-    finally:
-        if collecting:
-            gc.enable()
     return Optimized(
         work.binary, execution.env, options, list(dict.fromkeys(execution.diagnostics)), work.module
     )

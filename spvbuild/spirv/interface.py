@@ -7,6 +7,7 @@ from itertools import chain
 from spvbuild._bundled.grammar import NAMES, Decoration, Op, StorageClass
 from spvbuild.errors import ShaderError
 from spvbuild.spirv.annotations import DecorationMap, Decorations, names
+from spvbuild.spirv.binary import string_end
 from spvbuild.spirv.graft import graft
 from spvbuild.spirv.instruction import Inst
 from spvbuild.spirv.module import Module
@@ -23,6 +24,7 @@ _DECORATIONS = frozenset(
         *(Decoration.Invariant, Decoration.XfbBuffer, Decoration.XfbStride, Decoration.Stream),
         *(Decoration.Block, Decoration.BufferBlock, Decoration.Offset, Decoration.ArrayStride),
         *(Decoration.MatrixStride, Decoration.RowMajor, Decoration.ColMajor),
+        *(Decoration.PerPrimitiveEXT, Decoration.PerVertexKHR),
     )
 )
 
@@ -33,10 +35,12 @@ class InterfaceChanged(ShaderError):
 
 def declaration_rows(module: Module) -> Rows:
     """A snapshot for `surely_unchanged`."""
-    return {
-        (inst.op, inst.id, inst.type, *inst.args)
-        for inst in chain(module.entry_points, module.annotations, module.globals)
-    }
+    rows = {(inst.op, inst.id, inst.type, *inst.args) for inst in chain(module.annotations, module.globals)}
+    internal = {inst.id for inst in module.globals if inst.op == Op.Variable and inst.args[0] in _INTERNAL}
+    for inst in module.entry_points:
+        start = string_end(inst.args, 2)
+        rows.add((inst.op, 0, 0, *inst.args[:start], *sorted(set(inst.args[start:]) - internal)))
+    return rows
 
 
 def surely_unchanged(before: Rows, after: Rows) -> bool:

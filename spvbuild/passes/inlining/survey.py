@@ -59,6 +59,7 @@ class Survey:
         self._constants: dict[int, int] = {}
         self._read_globals()
 
+        self._private_ids = {inst.id for inst in self.privates}
         self._watched = self.accesses.keys() | self._functions.keys()
         self.facts: dict[int, FunctionFacts] = {}
         self.roots = list(dict.fromkeys(entry.function for entry in module.entries()))
@@ -200,7 +201,7 @@ class Survey:
                         escaped.add(accesses[id][0])
                     elif id in self._functions and id not in self.roots:
                         self.roots.append(id)
-                        escaped.update(private.id for private in self.privates)
+                        escaped |= self._private_ids
         return whole
 
     def _survey_chain(self, chain: Inst, base: Access) -> None:
@@ -221,11 +222,10 @@ class Survey:
                 passed[parameter] = self.accesses[argument]
                 if parameter in self.escaped or parameter not in self.accesses:
                     self.escaped.add(passed[parameter][0])
-        privates = {inst.id for inst in self.privates}
         for root, path in callee.writes:
             if root in passed:
                 writes.add((passed[root][0], passed[root][1] + path))
-            elif root in privates:
+            elif root in self._private_ids:
                 writes.add((root, path))
 
 
