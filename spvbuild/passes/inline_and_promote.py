@@ -8,7 +8,7 @@ copying (debug info, a return from inside a loop, DontInline) is left unchanged,
 from collections import defaultdict
 
 from spvbuild._bundled.grammar import Decoration, Op
-from spvbuild.passes.inlining.slots import Edge, Pointer, Slots, Storage
+from spvbuild.passes.inlining.slots import Edge, Slots, Storage
 from spvbuild.passes.inlining.survey import MERGES, RETURNS, FunctionFacts, Survey, Unsupported
 from spvbuild.spirv.binary import string_end
 from spvbuild.spirv.instruction import Block, Function, Inst
@@ -18,7 +18,8 @@ from spvbuild.spirv.pointers import ACCESS_CHAINS
 
 OPCODES = frozenset((Op.FunctionCall, Op.Variable))
 _ACCESSES = frozenset((Op.Load, Op.Store, *ACCESS_CHAINS))
-_SPECIAL = _ACCESSES | {Op.FunctionCall, Op.Variable, Op.Phi, Op.Label, *RETURNS}
+_SPECIAL = _ACCESSES | {Op.FunctionCall, Op.Variable, Op.Phi, *RETURNS}
+_LOAD, _STORE = Op.Load, Op.Store
 
 
 def run(module: Module, argument: str) -> bool:
@@ -40,7 +41,7 @@ class _Writer:
         self.slots = Slots(survey)
         self.blocks: list[list[Inst]] = []
         self.variables: list[Inst] = []
-        self.privates: dict[int, Pointer] = {}
+        self.privates: dict[int, Storage] = {}
         self.copied = set(survey.roots)  # the first copy of a function keeps its ids, and so its names
         self.annotations: dict[int, list[Inst]] = defaultdict(list)
         for inst in self.module.annotations:
@@ -61,16 +62,11 @@ class _Writer:
         self.slots.insts = [Inst(Op.Label, 0, label, [])]
         self.blocks.append(self.slots.insts)
 
-    def is_relaxed(self, id: int) -> bool:
-        return Decoration.RelaxedPrecision in self.survey.decorations.of(id)
-
-    def promote(self, variable: Inst) -> Pointer:
-        pointer = Pointer(
-            self.slots.allocate(self.survey.pointees[variable.type], self.is_relaxed(variable.id))
-        )
-        for initializer in variable.args[1:]:
-            self.slots.store(pointer, initializer)
-        return pointer
+    def promote(self, variable: Inst) -> Storage:
+        storage = self.slots.allocate(self.survey.pointees[variable.type], variable.id in self.survey.relaxed)
+        if len(variable.args) > 1:
+            self.slots.store(storage, variable.args[1])
+        return storage
 
     def tidy_declarations(self) -> None:
         module = self.module
@@ -95,18 +91,29 @@ class _Copy:
         self.writer = writer
         self.facts = facts
         self.is_root = is_root
-        self.keeps_ids = is_root or facts.function.id not in writer.copied
-        writer.copied.add(facts.function.id)
+        head = facts.function.head[0]
+        self.keeps_ids = is_root or head.id not in writer.copied
+        writer.copied.add(head.id)
         self.renamed: dict[int, int] = {}
-        self.pointers = writer.privates.copy()  # by variable or parameter
+        self.pointers = writer.privates.copy()  # by variable, parameter or access chain
         self.locals: list[Storage] = []
         self.phis: list[tuple[Inst, Inst, int]] = []  # the new one, the original, and its block
         self.edges: dict[int, list[Edge]] = defaultdict(list)
-        self.returned = Storage(facts.function.head[0].type, writer.is_relaxed(facts.function.id), [], 0)
+        self.returned = Storage(head.type, head.id in writer.survey.relaxed, [], 0)
         self.exit = 0  # where early returns go
 
     def write(self) -> int:
         """Returns the id of the function's result, or 0."""
+        slots, facts = self.writer.slots, self.facts
+        if len(facts.blocks) == 1:
+            self._write_block(facts.blocks[0])
+        else:
+            self._write_blocks()
+        for storage in self.locals:
+            slots.forget(storage)
+        return slots.values.pop(self.returned, 0)
+
+    def _write_blocks(self) -> None:
         writer, slots, facts = self.writer, self.writer.slots, self.facts
         if not self.keeps_ids:
             self.renamed.update((block.id, writer.module.new_id()) for block in facts.blocks[1:])
@@ -122,13 +129,14 @@ class _Copy:
                         self._write_unreachable(label, required[label])
                     continue
                 writer.start_block(self.renamed.get(label, label))
-                phis = slots.join(self.edges[label], self._loop_writes(label))
                 if label in facts.loop_writes:
-                    loop_phis[label] = phis
+                    loop_phis[label] = slots.join(self.edges[label], self._loop_writes(label))
+                else:
+                    slots.join(self.edges[label], set())
             self._write_block(block)
             for variable in facts.temporaries[label]:
                 if variable in self.pointers:
-                    slots.forget(self.pointers[variable].storage)
+                    slots.forget(self.pointers[variable])
             merge = block.insts[-2]
             if merge.op in MERGES:
                 required.setdefault(merge.args[0], 0)
@@ -142,9 +150,6 @@ class _Copy:
         if self.exit:
             writer.start_block(self.exit)
             slots.join(self.edges[self.exit], set())
-        for storage in self.locals:
-            slots.forget(storage)
-        return slots.values.pop(self.returned, 0)
 
     def _open_switch(self) -> None:
         """Inside a switch with one case, a return is a break."""
@@ -169,31 +174,35 @@ class _Copy:
     def _loop_writes(self, label: int) -> set[Storage]:
         return {
             slot
-            for root, path in self.facts.loop_writes.get(label, ())
+            for root, path in self.facts.loop_writes[label]
             if root in self.pointers
-            for slot in self.pointers[root].at(path).storage.slots()
+            for slot in self.pointers[root].at(path).slots()
         }
 
     def _write_block(self, block: Block) -> None:
+        """Most of the pass's time is spent here, so loads and stores of one slot are done in place."""
         module, slots, accesses = self.writer.module, self.writer.slots, self.writer.survey.accesses
         renamed, pointers, keeps_ids = self.renamed, self.pointers, self.keeps_ids
         rename = renamed.get
-        for inst in block.insts:
+        for inst in block.insts[1:]:
             op, args = inst.op, inst.args
             if op in _SPECIAL:
                 if op not in _ACCESSES:
                     if self._write_special(inst, block.id):
                         continue
-                elif (access := accesses.get(args[0])) and (pointer := pointers.get(access[0])):
-                    if access[1]:
-                        pointer = pointer.at(access[1])
-                    if op == Op.Load:
-                        renamed[inst.id] = slots.load(pointer, inst.type)
-                    elif op == Op.Store:
+                elif pointer := pointers.get(args[0]):
+                    if op == _LOAD:
+                        renamed[inst.id] = slots.values.get(pointer) or slots.load(pointer, inst.type)
+                    elif op != _STORE:
+                        root, path = accesses[inst.id]
+                        pointers[inst.id] = pointers[root].at(path)
+                    elif pointer.is_slot:
+                        slots.values[pointer] = rename(args[1], args[1])
+                    else:
                         slots.store(pointer, rename(args[1], args[1]))
                     continue
             if op in ALL_IDS:
-                args = [rename(id, id) for id in args]
+                args = [*map(rename, args, args)]
             else:
                 args = args.copy()
                 for position in id_positions(inst, module):
@@ -232,8 +241,8 @@ class _Copy:
     def _write_variable(self, inst: Inst) -> None:
         writer = self.writer
         if inst.id in writer.survey.accesses and inst.id not in writer.survey.escaped:
-            self.pointers[inst.id] = writer.promote(inst)
-            self.locals.append(self.pointers[inst.id].storage)
+            storage = self.pointers[inst.id] = writer.promote(inst)
+            self.locals.append(storage)
             return
         id = self._result(inst)
         writer.variables.append(Inst(Op.Variable, inst.type, id, inst.args[: 2 if self.is_root else 1]))
@@ -241,12 +250,10 @@ class _Copy:
             writer.slots.insts.append(Inst(Op.Store, 0, 0, [id, inst.args[1]]))
 
     def _write_call(self, call: Inst) -> None:
-        survey = self.writer.survey
-        callee = _Copy(self.writer, survey.facts[call.args[0]])
+        callee = _Copy(self.writer, self.writer.survey.facts[call.args[0]])
         for parameter, argument in zip(callee.facts.parameters, call.args[1:], strict=True):
-            root, path = survey.accesses.get(argument, (0, ()))
-            if root in self.pointers:
-                callee.pointers[parameter] = self.pointers[root].at(path)
+            if argument in self.pointers:
+                callee.pointers[parameter] = self.pointers[argument]
             else:
                 callee.renamed[parameter] = self.renamed.get(argument, argument)
         self.renamed[call.id] = callee.write()

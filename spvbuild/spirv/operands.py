@@ -40,7 +40,13 @@ def operand_kinds(inst: Inst) -> Iterator[tuple[int, str]]:
                     pending += reversed(parameters)
 
 
-_positions_by_shape: dict[tuple[int, int], tuple[int, ...]] = {}
+# By opcode and length. It starts with the commonest shapes of the opcodes that also have others.
+_positions_by_shape: dict[tuple[int, int], tuple[int, ...]] = {
+    (Op.Load, 1): (0,),
+    (Op.Store, 2): (0, 1),
+    (Op.SelectionMerge, 2): (0,),
+    (Op.LoopMerge, 3): (0, 1),
+}
 _SHAPE_DECIDES = frozenset(
     op
     for op, operands in OPERANDS.items()
@@ -55,8 +61,6 @@ def id_positions(inst: Inst, module: Module) -> Sequence[int]:
     """The indices in `args` that hold ids. Empty for an unknown instruction, where any word might."""
     op, count = inst.op, len(inst.args)
     if op in ALL_IDS:
-        return range(count)
-    if op in (Op.Load, Op.Store) and count == (1 if op == Op.Load else 2):
         return range(count)
     if op == Op.Switch:
         step = 3 if _is_64_bit(inst.args[0], module) else 2

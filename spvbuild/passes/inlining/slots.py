@@ -9,29 +9,31 @@ from spvbuild.spirv.instruction import Inst
 
 
 class Storage:
-    """A slot, or a struct or array of `members`. Hashed by identity."""
+    """A slot, a struct or array of `members`, or `lanes` of the slot `whole`. Hashed by identity."""
 
-    __slots__ = ("members", "number", "relaxed", "type")
+    __slots__ = ("is_slot", "lanes", "members", "number", "relaxed", "type", "whole")
 
     def __init__(self, type: int, relaxed: bool, members: list["Storage"], number: int) -> None:
         self.type = type
         self.relaxed = relaxed
         self.members = members
         self.number = number  # orders phis, so that the bytes do not depend on addresses
+        self.is_slot = not members
+        self.whole: Storage | None = None
+        self.lanes: tuple[int, ...] = ()
 
     def slots(self) -> list["Storage"]:
-        return [slot for member in self.members for slot in member.slots()] if self.members else [self]
+        return [slot for member in self.members for slot in member.slots()] or [self.whole or self]
 
-
-class Pointer(NamedTuple):
-    storage: Storage
-    lanes: tuple[int, ...] = ()  # indices into a slot's vector or matrix
-
-    def at(self, path: tuple[int, ...]) -> "Pointer":
-        storage = self.storage
+    def at(self, path: tuple[int, ...]) -> "Storage":
+        storage = self
         while path and storage.members:
             storage, path = storage.members[path[0]], path[1:]
-        return Pointer(storage, self.lanes + path)
+        if not path:
+            return storage
+        part = Storage(0, storage.relaxed, [], 0)
+        part.is_slot, part.whole, part.lanes = False, storage.whole or storage, storage.lanes + path
+        return part
 
 
 Values = dict[Storage, int]  # a slot that is missing holds nothing defined
@@ -82,29 +84,27 @@ class Slots:
             self.relaxed.append(id)
         return id
 
-    def load(self, pointer: Pointer, type: int) -> int:
-        storage, lanes = pointer
+    def load(self, storage: Storage, type: int) -> int:
         if storage.members:
-            members = [self.load(Pointer(member), member.type) for member in storage.members]
+            members = [self.load(member, member.type) for member in storage.members]
             return self.make(Op.CompositeConstruct, type, members)
-        value = self.values.get(storage) or self.undefined(storage.type)
-        return self.make(Op.CompositeExtract, type, [value, *lanes], storage.relaxed) if lanes else value
+        if whole := storage.whole:
+            args = [self.load(whole, whole.type), *storage.lanes]
+            return self.make(Op.CompositeExtract, type, args, whole.relaxed)
+        return self.values.get(storage) or self.undefined(type)
 
-    def store(self, pointer: Pointer, value: int) -> None:
-        storage, lanes = pointer
+    def store(self, storage: Storage, value: int) -> None:
         if storage.members:
-            whole = self.made.get(value)
+            source = self.made.get(value)
             for index, member in enumerate(storage.members):
-                if whole and whole.op == Op.CompositeConstruct:
-                    part = whole.args[index]
+                if source and source.op == Op.CompositeConstruct:
+                    part = source.args[index]
                 else:
                     part = self.make(Op.CompositeExtract, member.type, [value, index], member.relaxed)
-                self.store(Pointer(member), part)
-        elif lanes:
-            rest = self.load(Pointer(storage), storage.type)
-            self.values[storage] = self.make(
-                Op.CompositeInsert, storage.type, [value, rest, *lanes], storage.relaxed
-            )
+                self.store(member, part)
+        elif whole := storage.whole:
+            args = [value, self.load(whole, whole.type), *storage.lanes]
+            self.values[whole] = self.make(Op.CompositeInsert, whole.type, args, whole.relaxed)
         else:
             self.values[storage] = value
 
@@ -112,6 +112,8 @@ class Slots:
         """Starts a block with the values that its edges bring, and returns its phis."""
         first = edges[0].values
         self.values = first.copy()
+        if len(edges) == 1 and not loop_writes:
+            return {}
         differing = set(loop_writes)
         for edge in edges[1:]:
             differing.update(slot for slot, _ in first.items() ^ edge.values.items())
@@ -130,10 +132,8 @@ class Slots:
     def drop_unused(self, blocks: list[list[Inst]]) -> None:
         made = self.made
         used: set[int] = set()
-        for insts in blocks:
-            for inst in insts:
-                if inst.id not in made:
-                    used.update(inst.args)  # a literal taken for an id only keeps too much
+        # A literal taken for an id only keeps too much.
+        used.update(*[inst.args for insts in blocks for inst in insts if inst.id not in made])
         pending = list(used.intersection(made))
         while pending:
             if needed := made.pop(pending.pop(), None):

@@ -49,6 +49,9 @@ class Survey:
             for id, found in self.decorations.by_id.items()
             if found.keys() != {Decoration.RelaxedPrecision}
         }
+        self.relaxed = {
+            id for id, found in self.decorations.by_id.items() if Decoration.RelaxedPrecision in found
+        }
         self.parts: dict[int, list[int]] = {}  # the types within each type that can be promoted
         self.aggregates: set[int] = set()  # structs and arrays, which are split
         self.pointees: dict[int, int] = {}
@@ -166,19 +169,20 @@ class Survey:
         whole: set[int] = set()
         sampled_images: set[int] = set()  # must be used in the block that makes them
         cut_off: set[int] = set()
+        load, store, sampled_image = Op.Load, Op.Store, Op.SampledImage
         for inst in insts:
             op, args = inst.op, inst.args
-            if op == Op.SampledImage:
+            if op == sampled_image:
                 sampled_images.add(inst.id)
             if cut_off and not cut_off.isdisjoint(args):
                 raise Unsupported("a call between a sampled image and its use")
             if unwatched(args):
                 continue
             access = accesses.get(args[0])
-            if access and op == Op.Load and len(args) == 1 and inst.id not in self._pinned:
+            if access and op == load and len(args) == 1 and inst.id not in self._pinned:
                 if access[0] not in whole:
                     exposed.add(access[0])
-            elif access and op == Op.Store and len(args) == 2:
+            elif access and op == store and len(args) == 2:
                 writes.add(access)
                 if not access[1]:
                     whole.add(access[0])
