@@ -31,7 +31,7 @@ _NOTES: dict[str, tuple[str, str, str]] = {
     "VK_KHR_relaxed_block_layout": ("relaxed block layout", _INVALID, "align each vector to its own size"),
     "maintenance4": (
         "workgroup size given by LocalSizeId",
-        _RUNTIME + "LocalSizeId-06434",
+        _INVALID,
         "build it with an env below vulkan1.3",
     ),
     "maintenance8": (

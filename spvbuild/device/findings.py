@@ -89,7 +89,7 @@ class Findings:
     def _declared(self, what: str, name: str, any_of: list[str], number: str) -> Diagnostic:
         help = "build a variant without it for this target"
         if name == "SPV_KHR_non_semantic_info":
-            help = "add strip-debug to the passes"
+            help = "add strip-debug to the passes (strip-nonsemantic for debugPrintfEXT)"
         elif name.startswith("SPV_GOOGLE_"):
             help = "add strip-nonsemantic to the passes"
         if not any_of:

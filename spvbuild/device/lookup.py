@@ -5,7 +5,7 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from spvbuild.errors import SpvbuildError, UsageError, suggestion
+from spvbuild.errors import UsageError, suggestion
 from spvbuild.files import Files, UnreadableFile
 
 if TYPE_CHECKING:  # a config imports this module for is_profile_path alone
@@ -42,14 +42,6 @@ def load_device(name: str, base: str, files: Files) -> "Device":
     profile = document.choose(wanted)
     facts = document.facts(profile)
     return complete(name, document.label(profile), facts)
-
-
-def default_device(files: Files) -> "Device | None":
-    """The local driver's device, if there is a working one."""
-    try:
-        return load_device("local", "", files)
-    except (SpvbuildError, OSError):
-        return None
 
 
 class _Folder:

@@ -54,9 +54,9 @@ def _flags(names: list[str]) -> set[str]:
 
 def parse_json(data: bytes, file: str) -> Any:
     try:
-        return json.loads(data.decode("utf-8-sig"))
+        return json.loads(data)
     except UnicodeDecodeError:
-        raise UsageError(f"{file}: a profile must be UTF-8 text, and this is not") from None
+        raise UsageError(f"{file}: a profile must be UTF-8 or UTF-16 text, and this is not") from None
     except json.JSONDecodeError as error:
         raise UsageError(f"{file}:{error.lineno}: not valid JSON: {error.msg}") from None
     except (RecursionError, ValueError):

@@ -6,10 +6,11 @@ from typing import Any
 from spvbuild.config.job import Job
 from spvbuild.config.loader import DeviceName, Target
 from spvbuild.device.check import check
-from spvbuild.device.lookup import default_device, load_device
+from spvbuild.device.lookup import load_device
 from spvbuild.device.model import Device
+from spvbuild.device.vulkan.errors import BrokenDriver
 from spvbuild.diagnostics import Diagnostic
-from spvbuild.errors import UsageError
+from spvbuild.errors import SpvbuildError, UsageError
 from spvbuild.files import Files
 
 
@@ -23,11 +24,15 @@ def _load(device: DeviceName, files: Files) -> Device:
 class DeviceCheck:
     def __init__(self, target: Target, files: Files) -> None:
         self.is_enforced = target.devices is not None
-        self.devices: list[Device]
-        if target.devices is None:
-            self.devices = [device] if (device := default_device(files)) else []
-        else:
-            self.devices = [_load(device, files) for device in target.devices]
+        self.devices = [_load(device, files) for device in target.devices or ()]
+        self._why_none = ""
+        if not self.is_enforced:
+            try:
+                self.devices.append(load_device("local", "", files))
+            except (SpvbuildError, OSError) as error:
+                self._why_none = (
+                    f" ({error if isinstance(error, BrokenDriver) else 'no Vulkan driver found'})"
+                )
         self._findings: dict[str, dict[str, list[Diagnostic]]] = {}
 
     def findings(self, needs: dict[str, Any]) -> dict[str, list[Diagnostic]]:
@@ -51,6 +56,6 @@ class DeviceCheck:
 
     def describe(self) -> str:
         if not self.devices:
-            return "no device checked" + ("" if self.is_enforced else " (no Vulkan driver found)")
+            return f"no device checked{self._why_none}"
         names = ", ".join(device.name for device in self.devices)
         return f"checked against {names}" + ("" if self.is_enforced else " (warnings only)")

@@ -6,7 +6,8 @@ from spvbuild.device.check import check
 from spvbuild.device.limits import LIMITS
 from support.devices import custom_device, device, needs_of
 from support.oracle import layer_verdicts
-from support.oracle.rule_cases import FEATURE_CASES, LIMIT_CASES
+from support.oracle.feature_cases import FEATURE_CASES
+from support.oracle.limit_cases import LIMIT_CASES
 from support.shaders import glsl
 
 CASES = [*LIMIT_CASES, *FEATURE_CASES]
@@ -51,6 +52,22 @@ def test_the_check_and_the_layer_agree_on_every_rule(layer, subtests):
 
 def test_every_limit_has_a_case():
     assert {case.rule for case in LIMIT_CASES} == set(LIMITS)
+
+
+def test_a_stage_that_the_device_lacks_is_refused_by_both(tmp_path):
+    stages = {
+        "geom": "geometryShader",
+        "tese": "tessellationShader",
+        "mesh": "meshShader",
+        "task": "taskShader",
+    }
+    binaries = [next(case for case in LIMIT_CASES if case.stage == stage).module(0) for stage in stages]
+    bare = custom_device("VK_EXT_mesh_shader -meshShader -taskShader", 2)
+    (answers,) = layer_verdicts(tmp_path, [(bare, binaries)])
+    for binary, rule, errors in zip(binaries, stages.values(), answers, strict=True):
+        (finding,) = check(needs_of(binary), bare)
+        assert finding.rule == rule
+        assert finding.vuid in errors
 
 
 def test_a_module_newer_than_the_device_is_refused_by_both(tmp_path):

@@ -37,37 +37,37 @@ def _lines(module: Module) -> dict[Inst, str]:
 class Causes:
     def __init__(self, survey: Survey, source: bytes) -> None:
         self.survey = survey
-        self._source_binary = source
+        self.source = source
 
     @cached_property
-    def source(self) -> Module | None:
-        return Module(self._source_binary) if self._source_binary else None
+    def _named(self) -> Module:
+        """The module itself; if it was stripped, the one from before the recipe."""
+        survey = self.survey
+        if not self.source or any(inst.op == Op.Name for inst in survey.module.debug):
+            return survey.module
+        # Passes keep ids, unless one renumbers them: then the decorations no longer match.
+        source = Module(self.source)
+        before = Decorations(source)
+        variables = {(inst.id, inst.args[0]) for inst in source.globals if inst.op == Op.Variable}
+        same = all(
+            (inst.id, inst.args[0]) in variables
+            and before.of(inst.id).get(key) == survey.decorations.of(inst.id).get(key)
+            for inst in survey.variables
+            for key in (Decoration.DescriptorSet, Decoration.Binding, Decoration.Location)
+        )
+        return source if same else survey.module
 
     @cached_property
     def _names(self) -> dict[int, str]:
-        module = self.survey.module
-        own = names(module)
-        if own or self.source is None:
-            return own
-        # Passes keep ids, unless one renumbers them: then the decorations no longer match.
-        before = Decorations(self.source)
-        same = all(
-            before.of(inst.id).get(key) == self.survey.decorations.of(inst.id).get(key)
-            for inst in self.survey.variables
-            for key in (Decoration.DescriptorSet, Decoration.Binding, Decoration.Location)
-        )
-        variables = {(inst.id, inst.args[0]) for inst in self.source.globals if inst.op == Op.Variable}
-        if same and all((inst.id, inst.args[0]) in variables for inst in self.survey.variables):
-            return names(self.source)
-        return {}
+        return names(self._named)
 
     @cached_property
     def _places(self) -> dict[Inst, str]:
-        own = _lines(self.survey.module)
-        if own or self.source is None or not self._names:
-            return own
-        before = {(inst.id, inst.op): place for inst, place in _lines(self.source).items() if inst.id}
-        return {i: before[i.id, i.op] for i in self.survey.code if (i.id, i.op) in before} if before else {}
+        places = _lines(self._named)
+        if not places or self._named is self.survey.module:
+            return places
+        before = {(inst.id, inst.op): place for inst, place in places.items() if inst.id}
+        return {i: before[i.id, i.op] for i in self.survey.code if (i.id, i.op) in before}
 
     def name(self, inst: Inst) -> str:
         """A block without an instance name goes by its type's; without names, by its place."""

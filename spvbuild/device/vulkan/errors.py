@@ -11,6 +11,10 @@ class DriverRefused(ShaderError):
     """A Vulkan command returned an error."""
 
 
+class BrokenDriver(NoDriver):
+    """There is a driver, but it crashed or hung when it was asked for its devices."""
+
+
 class DriverDied(ShaderError):
     """The driver's process crashed, or was stopped at its time limit."""
 

@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from spvbuild import __version__
-from spvbuild.device.vulkan.errors import DriverDied, NoDriver
+from spvbuild.device.vulkan.errors import BrokenDriver, DriverDied, NoDriver
 from spvbuild.device.vulkan.installation import driver_environment, driver_state
 from spvbuild.device.vulkan.selection import choose_device
 from spvbuild.files import Files, digest, write_atomically
@@ -47,7 +47,7 @@ def _profiles(files: Files) -> list[dict[str, Any]]:
         with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
             write_atomically(path, digest(state + body).encode() + b"\n" + body)
     if "problem" in answer:
-        raise NoDriver(answer["problem"])
+        raise (BrokenDriver if "died" in answer else NoDriver)(answer["problem"])
     return list(answer["profiles"])
 
 

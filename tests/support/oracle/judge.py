@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
+from spvbuild._bundled.grammar import Capability
 from spvbuild._bundled.registry_features import FLAT_NAMES
 from spvbuild.device.model import PORTABILITY_FEATURES
 from spvbuild.device.profiles import FLAG_PROPERTIES, INDEPENDENCE_PROPERTIES
@@ -33,6 +34,8 @@ ABOUT_PARTNERS = (
     "VUID-VkGraphicsPipelineCreateInfo-pStages-00733",
     "VUID-RuntimeSpirv-MeshEXT-10883",
 )
+# Broken by enabling vulkanMemoryModel, which the oracle does for all and an engine for shaders that use it.
+ABOUT_MEMORY_MODEL = "VUID-RuntimeSpirv-vulkanMemoryModel-06265"
 PIPELINES = {
     "tesc": ("vert", "tesc", "tese"),
     "tese": ("vert", "tesc", "tese"),
@@ -149,7 +152,13 @@ class WithPartners(Pipeline):
 
 
 def judge(device, binary):
-    reflection = reflect(Module(binary))
+    module = Module(binary)
+    reflection = reflect(module)
+    for binding in reflection["bindings"]:
+        binding["count"] = binding["count"] or 1  # the engine chooses the length of a runtime array
+    excused = set(ABOUT_PARTNERS)
+    if not any(inst.args[0] == Capability.VulkanMemoryModel for inst in module.capabilities):
+        excused.add(ABOUT_MEMORY_MODEL)
     for entry in reflection["entry_points"]:
         stage = entry["stage"]
         with ExitStack() as scope, suppress(DriverRefused, Unsupported):
@@ -161,7 +170,7 @@ def judge(device, binary):
             else:
                 Pipeline(device, plan_program(binary, reflection, entry), scope)
     messages, device.instance.messages = device.instance.messages, []
-    return {id: text for is_error, id, text in messages if is_error and id not in ABOUT_PARTNERS}
+    return {id: text for is_error, id, text in messages if is_error and id not in excused}
 
 
 def main(folder):

@@ -1,325 +1,8 @@
-"""For each rule of the device check, a shader that is just inside it with OVER=0 and just outside with OVER=1."""
+"""A case for each feature and property."""
 
-from typing import NamedTuple
+from support.oracle.case import BUFFER, COLOR, TESE, Case, either, main, uses
 
-from support.shaders import glsl, spvasm
-
-
-class Case(NamedTuple):
-    rule: str
-    stage: str
-    text: str  # GLSL, or assembly where the stage is ""
-    has: str = ""  # what the device has beyond its version's minimum
-    minor: int = 1
-    env: str = ""
-    limits: dict = {}  # noqa: RUF012
-    grant: str = ""  # what lets the outside shader in, if not the rule's own name
-    layer_is_blind: bool = False  # the layer has no check for it at pipeline creation
-
-    def module(self, over):
-        env = self.env or f"vulkan1.{min(self.minor, 2)}"
-        if self.stage:
-            return glsl(self.text, self.stage, env, OVER=over)
-        lines = (line.split(" | ")[over if " | " in line else 0] for line in self.text.splitlines())
-        return spvasm("\n".join(lines), env)
-
-
-def uses(*extensions):
-    return "".join(f"#extension GL_{name} : require\n" for name in extensions)
-
-
-def either(inside, outside):
-    return f"\n#if OVER\n{outside}\n#else\n{inside}\n#endif\n"
-
-
-def main(body=""):
-    return f"void main() {{ {body} }}"
-
-
-BUFFER = "layout(binding = 0) buffer B { float f; uint u; };"
-COLOR = "layout(location = 0) out vec4 o;"
 TYPES = uses("EXT_shader_explicit_arithmetic_types")
-GEOMETRY = "layout(triangles) in; layout(points, max_vertices = 1) out;"
-TESC, TESE = "layout(vertices = 3) out;", "layout(triangles) in;"
-MESH_EXTENSION = uses("EXT_mesh_shader")
-MESH = MESH_EXTENSION + "layout(triangles, max_vertices = 3, max_primitives = 1) out;"
-PAYLOAD = "struct P { uint a[%s]; }; taskPayloadSharedEXT P p;"
-EMIT = "EmitMeshTasksEXT(1, 1, 1);"
-SMALL_GROUPS = {"maxComputeWorkGroupSize": [32, 16, 8]}
-MANY = {f"maxPerStageDescriptor{kind}": 64 for kind in ("Samplers", "SampledImages", "StorageBuffers")}
-
-
-def mesh(rule, stage, text, **limits):
-    return Case(rule, stage, text, "VK_EXT_mesh_shader", 2, limits=limits)
-
-
-def tessellation(rule, stage, text, **more):
-    return Case(rule, stage, text, "tessellationShader", **more)
-
-
-def descriptors(kind, declaration, count, stage="comp", has="", minor=1, prelude=""):
-    text = f"{prelude}layout(binding = 0{declaration} d[{count} + OVER]; {main()}"
-    return Case(f"maxPerStageDescriptor{kind}", stage, text, has, minor)
-
-
-def sampling(rule, call, has=""):
-    text = f"layout(binding = 0) uniform sampler2D t; {COLOR}" + main(f"o = {call};")
-    return Case(rule, "frag", text, has)
-
-
-def varying(direction, last, suffix="", qualifier=""):
-    """A float in the last component that fits, or in the one after it."""
-    place = "layout(location = {}, component = {}) " + f"{qualifier} {direction} float v{suffix};"
-    return either(place.format(*divmod(last, 4)), place.format(*divmod(last + 1, 4)))
-
-
-LIMIT_CASES = [
-    Case(
-        "maxComputeWorkGroupInvocations",
-        "comp",
-        "layout(local_size_x = 43 + OVER, local_size_y = 3) in;" + main(),
-        limits={"maxComputeWorkGroupInvocations": 129},
-    ),
-    Case(
-        "maxComputeWorkGroupSize", "comp", "layout(local_size_z = 8 + OVER) in;" + main(), limits=SMALL_GROUPS
-    ),
-    Case(
-        "maxComputeWorkGroupSize",
-        "comp",
-        "layout(local_size_y = 16 + OVER, local_size_y_id = 1) in;"
-        + BUFFER
-        + main("u = gl_WorkGroupSize.y;"),
-        limits=SMALL_GROUPS,
-    ),
-    Case("maxComputeSharedMemorySize", "comp", "shared uint s[4096 + OVER];" + main("s[0] = 1;")),
-    Case(
-        "maxComputeSharedMemorySize",
-        "comp",
-        "layout(constant_id = 0) const int N = 2048; shared uint s[2 * N + OVER];" + main("s[0] = 1;"),
-    ),
-    Case(
-        "maxPushConstantsSize",
-        "comp",
-        "layout(push_constant) uniform P { uint p[32 + OVER]; };" + BUFFER + main("u = p[0];"),
-    ),
-    Case(
-        "maxBoundDescriptorSets",
-        "comp",
-        "layout(set = 3 + OVER, binding = 0) buffer B { uint u; };" + main("u = 1;"),
-    ),
-    descriptors("Samplers", ") uniform sampler", 16),
-    descriptors("SampledImages", ") uniform texture2D", 16),
-    descriptors("SampledImages", ") uniform textureBuffer", 16),
-    descriptors("StorageImages", ", r32f) uniform image2D", 4),
-    descriptors("UniformBuffers", ") uniform U { float f; }", 12),
-    descriptors("StorageBuffers", ") buffer S { float f; }", 4),
-    descriptors("InputAttachments", ", input_attachment_index = 0) uniform subpassInput", 4, "frag"),
-    descriptors(
-        "AccelerationStructures",
-        ") uniform accelerationStructureEXT",
-        16,
-        has="VK_KHR_acceleration_structure VK_KHR_ray_query",
-        minor=2,
-        prelude=uses("EXT_ray_query"),
-    ),
-    Case(
-        "maxPerStageResources",
-        "frag",
-        f"layout(binding = 0) uniform sampler2D t[19 + OVER]; {COLOR}" + main("o = texture(t[0], vec2(0));"),
-        limits=MANY | {"maxPerStageResources": 20},
-    ),
-    Case(
-        "maxFragmentCombinedOutputResources",
-        "frag",
-        "".join(f"layout(binding = {n}) readonly buffer B{n} {{ float f{n}; }};" for n in range(4))
-        + COLOR
-        + main("o.x = f0 + f1 + f2;" + either("", "o.y = f3;")),
-    ),
-    Case(
-        "maxVertexInputAttributes",
-        "vert",
-        "layout(location = 12 + OVER) in mat4 m;" + main("gl_Position = m[0];"),
-    ),
-    Case("maxVertexOutputComponents", "vert", varying("out", 56) + main("v = 1; gl_Position = vec4(0);")),
-    Case(
-        "maxFragmentInputComponents",
-        "frag",
-        varying("in", 59) + COLOR + main("o = v * gl_FragCoord;"),
-        limits={"maxVertexOutputComponents": 128},
-    ),
-    Case(
-        "maxFragmentOutputAttachments",
-        "frag",
-        "layout(location = 3 + OVER) out vec4 o;" + main("o = vec4(0);"),
-    ),
-    Case(
-        "maxFragmentDualSrcAttachments",
-        "frag",
-        "layout(location = OVER, index = 1) out vec4 o;" + main("o = vec4(0);"),
-        "dualSrcBlend",
-        layer_is_blind=True,
-    ),
-    tessellation(
-        "maxTessellationControlPerVertexInputComponents",
-        "tesc",
-        TESC + varying("in", 63, "[]") + main("gl_TessLevelOuter[0] = v[0];"),
-    ),
-    tessellation(
-        "maxTessellationControlPerVertexOutputComponents",
-        "tesc",
-        TESC
-        + "layout(location = 0) in float i[];"
-        + varying("out", 63, "[]")
-        + main("v[gl_InvocationID] = i[0];"),
-    ),
-    tessellation(
-        "maxTessellationControlPerPatchOutputComponents",
-        "tesc",
-        TESC + varying("out", 119, "", "patch") + main("v = 1;"),
-        layer_is_blind=True,
-    ),
-    tessellation(
-        "maxTessellationEvaluationInputComponents",
-        "tese",
-        TESE + varying("in", 63, "[]") + main("gl_Position.x = v[0];"),
-    ),
-    tessellation(
-        "maxTessellationEvaluationOutputComponents", "tese", TESE + varying("out", 63) + main("v = 1;")
-    ),
-    tessellation(
-        "maxTessellationPatchSize",
-        "tesc",
-        "layout(vertices = 3 + OVER) out;" + main(),
-        limits={"maxTessellationPatchSize": 3},
-        layer_is_blind=True,
-    ),
-    Case(
-        "maxGeometryInputComponents",
-        "geom",
-        GEOMETRY + varying("in", 63, "[]") + "layout(location = 0) out float o;" + main("o = v[0];"),
-        "geometryShader",
-    ),
-    Case(
-        "maxGeometryOutputComponents",
-        "geom",
-        GEOMETRY + varying("out", 63) + main("v = 1;"),
-        "geometryShader",
-    ),
-    Case(
-        "maxGeometryOutputVertices",
-        "geom",
-        "layout(triangles) in; layout(points, max_vertices = 100 + OVER) out;" + main(),
-        "geometryShader",
-        limits={"maxGeometryOutputVertices": 100},
-    ),
-    Case(
-        "maxGeometryShaderInvocations",
-        "geom",
-        GEOMETRY + "layout(invocations = 32 + OVER) in;" + main(),
-        "geometryShader",
-    ),
-    Case(
-        "maxGeometryTotalOutputComponents",
-        "geom",
-        f"layout(triangles) in; layout(points, max_vertices = 128 + OVER) out; {COLOR}"
-        + main("gl_Position = o = vec4(0);"),
-        "geometryShader",
-        layer_is_blind=True,
-    ),
-    mesh(
-        "maxMeshWorkGroupSize",
-        "mesh",
-        MESH + "layout(local_size_x = 32 + OVER) in;" + main(),
-        maxMeshWorkGroupSize=[32, 1, 1],
-    ),
-    mesh(
-        "maxMeshWorkGroupInvocations",
-        "mesh",
-        MESH + "layout(local_size_x = 64 + OVER, local_size_y = 2) in;" + main(),
-    ),
-    mesh(
-        "maxTaskWorkGroupSize",
-        "task",
-        MESH_EXTENSION + "layout(local_size_x = 32 + OVER) in;" + main(EMIT),
-        maxTaskWorkGroupSize=[32, 1, 1],
-    ),
-    mesh(
-        "maxTaskWorkGroupInvocations",
-        "task",
-        MESH_EXTENSION + "layout(local_size_x = 64 + OVER, local_size_y = 2) in;" + main(EMIT),
-    ),
-    mesh(
-        "maxMeshOutputVertices",
-        "mesh",
-        MESH_EXTENSION + "layout(triangles, max_vertices = 8 + OVER, max_primitives = 1) out;" + main(),
-        maxMeshOutputVertices=8,
-    ),
-    mesh(
-        "maxMeshOutputPrimitives",
-        "mesh",
-        MESH_EXTENSION + "layout(triangles, max_vertices = 3, max_primitives = 8 + OVER) out;" + main(),
-        maxMeshOutputPrimitives=8,
-    ),
-    mesh("maxMeshOutputComponents", "mesh", MESH + varying("out", 127, "[]") + main("v[0] = 1;"))._replace(
-        layer_is_blind=True
-    ),
-    mesh(
-        "maxMeshSharedMemorySize",
-        "mesh",
-        MESH + "shared uint s[100 + OVER];" + main("s[0] = 1;"),
-        maxMeshSharedMemorySize=400,
-    ),
-    mesh(
-        "maxTaskSharedMemorySize",
-        "task",
-        MESH_EXTENSION + "shared uint s[100 + OVER];" + main("s[0] = 1;" + EMIT),
-        maxTaskSharedMemorySize=400,
-    ),
-    mesh("maxTaskPayloadSize", "task", MESH_EXTENSION + PAYLOAD % "4096 + OVER" + main("p.a[0] = 1;" + EMIT)),
-    mesh(
-        "maxTaskPayloadAndSharedMemorySize",
-        "task",
-        MESH_EXTENSION + PAYLOAD % 4096 + "shared uint s[4096 + OVER];" + main("p.a[0] = s[0];" + EMIT),
-    ),
-    mesh(
-        "maxMeshPayloadAndSharedMemorySize",
-        "mesh",
-        MESH + PAYLOAD % 4096 + "shared uint s[3072 + OVER];" + main("s[0] = p.a[0];"),
-    ),
-    Case(
-        "maxClipDistances",
-        "vert",
-        "out float gl_ClipDistance[4 + OVER];" + main("gl_ClipDistance[0] = 1;"),
-        "shaderClipDistance",
-        limits={"maxClipDistances": 4},
-        layer_is_blind=True,
-    ),
-    Case(
-        "maxCullDistances",
-        "vert",
-        "out float gl_CullDistance[4 + OVER];" + main("gl_CullDistance[0] = 1;"),
-        "shaderCullDistance",
-        limits={"maxCullDistances": 4},
-        layer_is_blind=True,
-    ),
-    Case(
-        "maxCombinedClipAndCullDistances",
-        "vert",
-        "out float gl_ClipDistance[2], gl_CullDistance[2 + OVER];"
-        + main("gl_ClipDistance[0] = gl_CullDistance[0] = 1;"),
-        "shaderClipDistance shaderCullDistance",
-        limits={"maxCombinedClipAndCullDistances": 4},
-        layer_is_blind=True,
-    ),
-    sampling("maxTexelOffset", "textureLodOffset(t, vec2(0), 0, ivec2(0, 3 + OVER))")._replace(
-        limits={"maxTexelOffset": 3}
-    ),
-    sampling(
-        "minTexelOffset", "textureGradOffset(t, vec2(0), vec2(0), vec2(0), ivec2(-3 - OVER, 0))"
-    )._replace(limits={"minTexelOffset": -3}),
-    sampling("maxTexelGatherOffset", "textureGatherOffset(t, vec2(0), ivec2(7 + OVER))"),
-    sampling("minTexelGatherOffset", "textureGatherOffset(t, vec2(0), ivec2(-8 - OVER))"),
-]
 
 
 def statement(rule, code, declarations="", stage="comp", inside="", **more):
@@ -370,14 +53,16 @@ def indexing(kind, declared, access, stage="comp", non_uniform=False):
     )
 
 
-def assembly(rule, capabilities, modes, **more):
+def assembly(rule, capabilities, modes, size="OpExecutionMode %main LocalSize 1 1 1", **more):
     """`inside | outside` on a line gives the two forms."""
     text = f"""OpCapability Shader
         {capabilities}
         OpMemoryModel Logical GLSL450
         OpEntryPoint GLCompute %main "main"
-        OpExecutionMode %main LocalSize 1 1 1
+        {size}
         {modes}
+        %uint = OpTypeInt 32 0
+        %one = OpConstant %uint 1
         %void = OpTypeVoid
         %function = OpTypeFunction %void
         %main = OpFunction %void None %function
@@ -385,6 +70,13 @@ def assembly(rule, capabilities, modes, **more):
         OpReturn
         OpFunctionEnd"""
     return Case(rule, "", text, minor=2, **more)
+
+
+def mode(rule, extension, name, **more):
+    has = f"VK_KHR_shader_{extension} -{rule}"
+    return assembly(
+        rule, f'OpExtension "SPV_KHR_{extension}"', f" | OpExecutionMode %main {name}", has=has, **more
+    )
 
 
 def float_control(mode, width):
@@ -609,6 +301,76 @@ FEATURE_CASES = [
     atomic("shaderBufferFloat32AtomicMinMax", "float", "atomicMin(%s, 1.0);", FLOAT_ATOMICS),
     atomic(
         "shaderSharedFloat64Atomics", "double", "atomicExchange(%s, 1.0lf);", FLOAT_ATOMICS + " shaderFloat64"
+    ),
+    declaration(
+        "shaderImageFloat32AtomicAdd",
+        IMAGE.format(", r32f", "") + "\n#define TARGET atomicAdd(f",
+        IMAGE.format(", r32f", "") + "\n#define TARGET imageAtomicAdd(image, ivec2(0)",
+        "TARGET, 1.0);",
+        prelude=uses("EXT_shader_atomic_float") + BUFFER,
+        has="VK_EXT_shader_atomic_float shaderBufferFloat32AtomicAdd",
+    ),
+    statement(
+        "shaderImageInt64Atomics",
+        "imageAtomicAdd(image, ivec2(0), 1ul);",
+        TYPES
+        + uses("EXT_shader_image_int64", "EXT_shader_atomic_int64")
+        + either("", "layout(binding = 1, r64ui) uniform u64image2D image;"),
+        has="shaderInt64 shaderBufferInt64Atomics VK_EXT_shader_image_atomic_int64 -shaderImageInt64Atomics",
+        minor=2,
+    ),
+    statement("shaderCullDistance", "gl_CullDistance[0] = 1;", stage="vert"),
+    statement(
+        "shaderSubgroupClock",
+        "u = clock2x32ARB().x;",
+        uses("ARB_shader_clock"),
+        has="VK_KHR_shader_clock -shaderSubgroupClock",
+    ),
+    statement(
+        "maintenance8",
+        "f = textureLodOffset(t, vec2(0), 0, ivec2(u)).x;",
+        uses("EXT_texture_offset_non_const") + "layout(binding = 1) uniform sampler2D t;",
+        has="shaderImageGatherExtended",
+        grant="VK_KHR_maintenance8",
+    ),
+    statement(
+        "maintenance9",
+        "u = uint(bitCount(uint64_t(u)));",
+        TYPES,
+        has="shaderInt64",
+        grant="VK_KHR_maintenance9",
+    ),
+    declaration(
+        "workgroupMemoryExplicitLayoutScalarBlockLayout",
+        "shared S { vec3 a[2]; };",
+        "layout(scalar) shared S { vec3 a[2]; };",
+        "a[1].x = 1;",
+        prelude=SCALAR + uses("EXT_shared_memory_block"),
+        has="VK_KHR_workgroup_memory_explicit_layout",
+        minor=2,
+    ),
+    declaration(
+        "storageInputOutput16",
+        "layout(location = 0) out float v;\n#define T float",
+        "layout(location = 0) out float16_t v;\n#define T float16_t",
+        "v = T(gl_VertexIndex * 0.5);",
+        "vert",
+        TYPES,
+        has="shaderFloat16",
+        minor=2,
+    ),
+    mode(
+        "shaderSubgroupUniformControlFlow", "subgroup_uniform_control_flow", "SubgroupUniformControlFlowKHR"
+    ),
+    mode(
+        "shaderMaximalReconvergence", "maximal_reconvergence", "MaximallyReconvergesKHR", layer_is_blind=True
+    ),
+    assembly(
+        "maintenance4",
+        "",
+        "",
+        grant="VK_KHR_maintenance4",
+        size="OpExecutionMode %main LocalSize 1 1 1 | OpExecutionModeId %main LocalSizeId %one %one %one",
     ),
     *(indexing(*row, non_uniform=non_uniform) for row in INDEXED for non_uniform in (False, True)),
     *(float_control(mode, width) for mode in FLOAT_MODES for width in (16, 32, 64)),

@@ -1,0 +1,31 @@
+"""`spvbuild device`."""
+
+from spvbuild.device import builtin
+
+
+def rows(done):
+    return {name: rest for name, *rest in map(str.split, done.stdout.splitlines())}
+
+
+def test_list_has_the_built_in_devices_and_says_that_there_is_no_driver(project):
+    listed = rows(project.run("device", "list"))
+    assert list(listed) == ["device", *builtin.DEVICES, "local"]
+    assert listed["local"][:2] == ["-", "none:"]
+    assert "Vulkan" in project.run("device", "show", status=2).stderr
+
+
+def test_show_and_diff(project):
+    shown = rows(project.run("device", "show", "android-2022"))
+    assert (shown["SPIR-V"], shown["shaderInt16"]) == (["1.3"], ["yes"])
+    assert shown["maxComputeWorkGroupSize"] == ["128x128x64"]
+    different = rows(project.run("device", "diff", "android-2022", "roadmap-2022"))
+    assert different["maxComputeWorkGroupInvocations"] == ["128", "256"]
+    assert different["shaderInt16"] == ["yes", "-"]
+    assert "maxPushConstantsSize" not in different
+
+
+def test_this_machine_exports_to_a_profile_of_itself(project, lavapipe):
+    assert "llvmpipe" in rows(project.run("device", "list"))["local:0"]
+    project.run("device", "export", "local:llvmpipe", "-o", "profiles/mine.json")
+    assert "no differences" in project.run("device", "diff", "local", "profiles/mine.json").stdout
+    assert "0: llvmpipe" in project.run("device", "show", "local:7", status=2).stderr
