@@ -1,8 +1,11 @@
-"""Instructions left by the desktop preset against spirv-opt -O, and what the default recipe costs in time.
+"""Instructions left by the desktop preset against spirv-opt -O, what the default recipe costs in time,
+and how the time of each pass grows with the module.
 
 Usage: python benchmarks/size.py FOLDER...    (each folder of unoptimized .spv files is reported apart)
 """
 
+import gc
+import importlib
 import subprocess
 import sys
 import time
@@ -13,14 +16,17 @@ from statistics import geometric_mean
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
+from spvbuild._bundled.grammar import Op
 from spvbuild.errors import ShaderError
 from spvbuild.passes.recipe import Recipe
 from spvbuild.passes.runner import run_recipe
+from spvbuild.spirv.instruction import Block, Function, Inst
 from spvbuild.spirv.module import Module
 from support.tools import ROOT, tool
 
 DESKTOP = Recipe(passes=tuple(tomllib.loads((ROOT / "configs" / "desktop.toml").read_text())["passes"]))
 PRESERVE = ("--preserve-bindings", "--preserve-interface", "--preserve-spec-constants")
+REWRITING_PASSES = ("algebraic", "eliminate-common-uniform", "fuse-multiply-add", "lower-bitfield", "lower-pack")
 REPEATS = 3
 
 
@@ -57,9 +63,37 @@ def recipe_seconds(binary):
     return map(min, *rounds)
 
 
+def repeated(binary, times):
+    """The module with its entry point's body run so many times, inlined into one function."""
+    module = Module(binary)
+    main = next(function for function in module.functions if function.id == module.entries()[0].function)
+    start, body = main.head[0], module.new_id()
+    calls = [Inst(Op.FunctionCall, start.type, module.new_id(), [body]) for _ in range(times)]
+    block = Block([Inst(Op.Label, 0, module.new_id(), []), *calls, Inst(Op.Return, 0, 0, [])])
+    module.functions.append(Function([Inst(start.op, start.type, body, start.args)], main.blocks, main.tail))
+    main.blocks = [block]
+    return run_recipe(module.encode(), Recipe(passes=("performance",))).binary
+
+
+def pass_seconds(name, binary):
+    own = importlib.import_module(f"spvbuild.passes.{name.replace('-', '_')}")
+    gc.disable()  # as the recipe runner does
+    seconds = min(cpu_seconds(lambda: own.run(Module(binary), "")) for _ in range(REPEATS))
+    gc.enable()
+    return seconds
+
+
+def measure_growth(path):
+    once, tenfold = (repeated(path.read_bytes(), times) for times in (1, 10))
+    print(f"  {path.name} repeated ten times: {instructions(once)} to {instructions(tenfold)} instructions")
+    for name in REWRITING_PASSES:
+        small, large = pass_seconds(name, once), pass_seconds(name, tenfold)
+        print(f"    {name}: {small * 1000:.1f} to {large * 1000:.1f} ms, {large / small:.1f}x")
+
+
 def measure(folder):
     ratios, timings = {}, []
-    for path in sorted(Path(folder).rglob("*.spv")):
+    for path in sorted(folder.rglob("*.spv")):
         binary = path.read_bytes()
         try:
             result = run_recipe(binary, DESKTOP)
@@ -85,8 +119,9 @@ def measure(folder):
     ):
         _, default, alone = (sum(column) / len(part) * 1000 for column in zip(*part, strict=True))
         print(f"  default recipe, {name}: {default:.2f} ms, {default / alone:.2f}x performance alone")
+    measure_growth(max((folder / name for name in ratios), key=lambda path: path.stat().st_size))
 
 
 if __name__ == "__main__":
     for folder in sys.argv[1:] or sys.exit(__doc__):
-        measure(folder)
+        measure(Path(folder))

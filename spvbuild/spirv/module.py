@@ -107,6 +107,7 @@ class Module:
         self._words = words
         self._functions: list[Function] | None = None
         self._first_words: list[int] | None = None
+        self._types: dict[int, Inst | None] = {}  # by value
 
         sections: list[list[Inst]] = [[] for _ in range(_GLOBALS + 1)]
         section = 0
@@ -207,6 +208,13 @@ class Module:
 
     def extension_names(self) -> list[str]:
         return [decode_string(inst.args) for inst in self.extensions]
+
+    def type_of(self, value: int) -> Inst | None:
+        """None for the result of an unknown instruction."""
+        if value not in self._types:  # a value never changes its type, but new ones appear
+            types = {inst.id: inst for inst in self.globals if inst.id}
+            self._types.update({inst.id: types.get(inst.type) for inst in chain(self.globals, self.code())})
+        return self._types.setdefault(value, None)
 
     def new_id(self) -> int:
         self.bound += 1

@@ -84,5 +84,5 @@ def used_ids(inst: Inst, module: Module) -> list[int]:
 def _is_64_bit(value: int, module: Module) -> bool:
     if not any(inst.args[0] == Capability.Int64 for inst in module.capabilities):
         return False
-    wide = {inst.id for inst in module.globals if inst.op == Op.TypeInt and inst.args[0] == 64}
-    return any(inst.id == value and inst.type in wide for inst in (*module.globals, *module.code()))
+    type = module.type_of(value)
+    return type is not None and type.args[0] == 64

@@ -24,12 +24,6 @@ class Place(NamedTuple):
     variable: int
     path: tuple[int | None, ...] = ()  # None is an index that is not a constant
 
-    def overlaps(self, other: "Place") -> bool:
-        return self.variable == other.variable and all(
-            mine is None or theirs is None or mine == theirs
-            for mine, theirs in zip(self.path, other.path, strict=False)
-        )
-
 
 class Pointers:
     """A snapshot. A parameter points wherever the argument of any call does."""

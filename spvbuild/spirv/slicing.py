@@ -61,6 +61,27 @@ def _slice(module: Module, outputs: list[Place]) -> set[int]:
     return _Slicer(module).reach(outputs) if outputs else set()
 
 
+class _Writers:
+    """The instructions that write one variable, as a tree of its parts."""
+
+    def __init__(self) -> None:
+        self.whole: list[Inst] = []
+        self.parts: dict[int | None, _Writers] = defaultdict(_Writers)
+
+    def add(self, path: tuple[int | None, ...], inst: Inst) -> None:
+        node = self
+        for index in path:
+            node = node.parts[index]
+        node.whole.append(inst)
+
+    def take(self, path: tuple[int | None, ...]) -> list[Inst]:
+        """Removes and returns those that overlap a part."""
+        found, self.whole = self.whole, []
+        for index in self.parts if not path or path[0] is None else self.parts.keys() & (path[0], None):
+            found += self.parts[index].take(path[1:])
+        return found
+
+
 class _Slicer:
     def __init__(self, module: Module) -> None:
         self.module = module
@@ -68,12 +89,10 @@ class _Slicer:
         self.block_of: dict[Inst, int] = {}
         self.function_of: dict[int, int] = {}  # by block
         self.branch_of: dict[int, Inst] = {}  # by block
-        self.deciders: dict[int, list[Inst]] = defaultdict(
-            list
-        )  # by block: the branches that decide if it runs
+        self.deciders: dict[int, list[Inst]] = defaultdict(list)  # the branches that decide if a block runs
         self.calls: dict[int, list[Inst]] = defaultdict(list)  # by callee
         self.returns: dict[int, list[Inst]] = defaultdict(list)  # by function
-        self.writers: dict[int, dict[Place, list[Inst]]] = defaultdict(lambda: defaultdict(list))
+        self.writers: dict[int, _Writers] = defaultdict(_Writers)  # by variable
         for function in module.functions:
             for block in function.blocks:
                 self.function_of[block.id] = function.id
@@ -90,7 +109,7 @@ class _Slicer:
                         written = inst.args[:1] if op in (Op.Store, Op.CopyMemory) else used_ids(inst, module)
                         for pointer in pointers.ids.intersection(written):
                             for place in pointers.places(pointer):
-                                self.writers[place.variable][place].append(inst)
+                                self.writers[place.variable].add(place.path, inst)
             self._find_deciders(function)
 
     def _find_deciders(self, function: Function) -> None:
@@ -136,11 +155,9 @@ class _Slicer:
         def read(place: Place) -> None:
             if place not in seen_places:
                 seen_places.add(place)
-                writers = self.writers[place.variable]
-                for written in [written for written in writers if place.overlaps(written)]:
-                    for writer in writers.pop(written):
-                        pending.append(writer)
-                        run(self.block_of[writer])
+                for writer in self.writers[place.variable].take(place.path):
+                    pending.append(writer)
+                    run(self.block_of[writer])
 
         called: set[int] = set()
 

@@ -23,6 +23,12 @@ def ssa(text, stage="comp", **options):
     return stock(glsl(text, stage, **options), *_TO_SSA)
 
 
+def whole_values(text, stage="comp", **options):
+    """As `ssa`, with the parts of local vectors reached by extracts and inserts."""
+    binary = glsl(text, stage, **options)
+    return stock(binary, "convert-local-access-chains", "eliminate-dead-code-aggressive", *_TO_SSA)
+
+
 def after(binary, *passes):
     """Checks that each pass leaves a valid module, says whether it changed it, and lists its opcodes."""
     for entry in passes:
