@@ -49,7 +49,9 @@ class UnreadableFile(SpvbuildError):
 class Files:
     """Paths are absolute. Each is recorded as it was last seen."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, limited: bool = True) -> None:
+        self.limited = limited  # outputs have no limit on their size
+        self.saw_a_change = False  # a path differed between two looks, so the record covers only the later
         self.contents: dict[str, Observation] = {}
         self.listings: dict[str, Observation] = {}
         self.identities: dict[str, Fingerprint | None] = {}
@@ -57,35 +59,45 @@ class Files:
 
     def read(self, path: str) -> bytes | None:
         """None where there is no such file."""
+        seen = data = None
+        try:
+            seen, data = self._load(path)
+            return data
+        finally:
+            self._note(self.contents, path, seen, data)
+
+    def _note(
+        self, record: dict[str, Observation], path: str, seen: Fingerprint | None, data: bytes | None
+    ) -> None:
+        observation = (seen, None if data is None else digest(data))
+        self.saw_a_change |= record.get(path, observation)[1] != observation[1]
+        record[path] = observation
+
+    def _load(self, path: str) -> tuple[Fingerprint | None, bytes | None]:
         try:
             # Non-blocking, or opening a FIFO would wait for a writer.
             descriptor = os.open(
                 path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
             )
         except (FileNotFoundError, NotADirectoryError, ValueError):
-            self.contents[path] = (None, None)
-            return None
+            return None, None
         except OSError as error:
-            self.contents[path] = (None, None)
             if os.path.isdir(path):
-                return None
+                return None, None
             raise UnreadableFile(f"cannot read the file: {error.strerror}", path) from None
         try:
             status = os.fstat(descriptor)
-            self.contents[path] = (None, None)
             if not stat.S_ISREG(status.st_mode):
-                return None
-            if status.st_size > MAX_FILE_BYTES:
+                return None, None
+            if self.limited and status.st_size > MAX_FILE_BYTES:
                 raise UnreadableFile(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", path)
             seen = _settled_fingerprint(status)
             with open(descriptor, "rb", buffering=0, closefd=False) as file:
-                data = file.readall()
+                return seen, file.readall()
         except OSError as error:
             raise UnreadableFile(f"cannot read the file: {error.strerror}", path) from None
         finally:
             os.close(descriptor)
-        self.contents[path] = (seen, digest(data))
-        return data
 
     def entries(self, folder: str) -> dict[str, bool]:
         """Each name in a folder, and whether it is a folder itself. Empty where there is no such folder."""
@@ -94,19 +106,19 @@ class Files:
             with os.scandir(folder) as scan:
                 entries = dict(sorted((entry.name, entry.is_dir()) for entry in scan))
         except (FileNotFoundError, NotADirectoryError, ValueError):
-            self.listings[folder] = (None, None)
+            self._note(self.listings, folder, None, None)
             return {}
         except OSError as error:
-            self.listings[folder] = (None, None)
+            self._note(self.listings, folder, None, None)
             raise UnreadableFile(f"cannot list the folder: {error.strerror}", folder) from None
-        self.listings[folder] = (seen, digest(ascii(entries).encode()))
+        self._note(self.listings, folder, seen, ascii(entries).encode())
         return entries
 
     def exists(self, path: str) -> bool:
         """Whether there is such a file. One that exists goes on record when it is read."""
         found = os.path.isfile(path)
         if not found:
-            self.contents[path] = (None, None)
+            self._note(self.contents, path, None, None)
         return found
 
     def identify(self, path: str) -> Fingerprint | None:
@@ -129,15 +141,14 @@ class Files:
     def listing_changed(self, folder: str) -> bool:
         return self._changed(folder, self.listings, Files.entries)
 
-    @staticmethod
-    def _changed(path: str, record: dict[str, Observation], look: "Look") -> bool:
+    def _changed(self, path: str, record: dict[str, Observation], look: "Look") -> bool:
         seen, content = record[path]
         try:
             if seen == fingerprint(os.stat(path)):
                 return False
         except (OSError, ValueError):
             return content is not None
-        now = Files()
+        now = Files(limited=self.limited)
         try:
             look(now, path)
         except UnreadableFile:

@@ -83,7 +83,9 @@ def _build(project: Project, options: argparse.Namespace, findings: Findings) ->
     seconds = f"{time.perf_counter() - options.started:.2f}"
     print(_render(described, options.json).replace(stamp.SECONDS, seconds))
     # The shortcut only prints, so it must not answer for a build that has files to write.
-    if result.ok and not (scheduler.store.trouble or options.trace or options.sarif):
+    if result.ok and not (
+        project.files.saw_a_change or scheduler.store.trouble or options.trace or options.sarif
+    ):
         again = described | {"built": 0, "cached": len(jobs), "changed": [], "removed": []}
         records = [project.files, builder.outputs, own_code()[1]]
         stamp.save(options.arguments, records, _render(again, options.json), messages)

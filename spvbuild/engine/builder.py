@@ -47,7 +47,7 @@ class Builder:
     def __init__(self, project: Project, scheduler: Scheduler, front: str = "spvbuild build") -> None:
         self.project = project
         self.scheduler = scheduler
-        self.outputs = Files()  # the outputs as last seen
+        self.outputs = Files(limited=False)  # the outputs as last seen
         self._history = Recorder(project.config.root, front, scheduler.store)
         self._folders: dict[str, TargetFolder] = {}
         self._pipeline_sources = {

@@ -36,9 +36,10 @@ class Project:
         self._checks: dict[str, DeviceCheck] = {}
 
     @classmethod
-    def load(cls, path: str, shaders: Sequence[Mapping[str, Any]] = ()) -> "Project":
+    def load(cls, path: str, shaders: Sequence[Mapping[str, Any]] = (), output: str = "") -> "Project":
         files = Files()
-        return cls(load_config(path, files, shaders), files)
+        config = load_config(path, files, shaders)
+        return cls(config._replace(output=os.path.abspath(output)) if output else config, files)
 
     def devices(self, target: str) -> DeviceCheck:
         if target not in self._checks:

@@ -28,6 +28,8 @@ def one_line_errors() -> Iterator[None]:
 
 
 def _execute(target: list[Any], source: list[Any], env: Any) -> Any:
+    for node in target:  # under a short max_drift, SCons would reuse the hash of a file from the same second
+        node.get_stored_info().ninfo.timestamp = None
     try:
         target[0].attributes.spirv.build()
     except (SpvbuildError, OSError) as error:

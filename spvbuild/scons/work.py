@@ -1,6 +1,7 @@
 """What each target node stands for: its signature, and how it is built."""
 
 import atexit
+import contextlib
 import sys
 import threading
 import time
@@ -21,7 +22,7 @@ from spvbuild.engine.project import Project, Selection
 from spvbuild.engine.result import Message, group_messages
 from spvbuild.engine.scheduler import Scheduler, open_scheduler
 from spvbuild.engine.single import produce_checked
-from spvbuild.errors import ShaderError
+from spvbuild.errors import ShaderError, SpvbuildError
 from spvbuild.files import Files, UnreadableFile
 from spvbuild.sources.tree import SourceTree
 
@@ -93,6 +94,7 @@ class ShaderWork:
     def __init__(self, output: str, bind: Callable[[], Binding]) -> None:
         self.output = output
         self._bind = bind
+        self.manifest: ManifestWork | None = None
 
     @cached_property
     def binding(self) -> Binding:
@@ -128,6 +130,8 @@ class ShaderWork:
         if product.optimized is None:
             raise ShaderError(f"{job.source} [{job.context}] failed")
         write_if_changed(self.output, product.optimized.data, Files())
+        if self.manifest:
+            self.manifest.note_written(job)
 
 
 class ManifestWork:
@@ -135,6 +139,25 @@ class ManifestWork:
 
     def __init__(self, project: Project, target: str, shaders: list[ShaderWork]) -> None:
         self.project, self._target, self._shaders = project, target, shaders
+        self._unlisted: list[Job] = []
+        for shader in shaders:
+            shader.manifest = self
+
+    def note_written(self, job: Job) -> None:
+        with _lock:
+            if not self._unlisted:
+                atexit.register(self._list_written)
+            self._unlisted.append(job)
+
+    def _list_written(self) -> None:
+        """After a failure, or for single targets, SCons skips the manifest; it must still match the files."""
+        from spvbuild.engine.builder import Builder
+
+        if self._unlisted:
+            builder = Builder(self.project, _scheduler(), "SCons")
+            with contextlib.suppress(SpvbuildError, OSError), builder.transaction([self._target]) as result:
+                for product in builder.products(self._unlisted):
+                    builder.publish(product, result)
 
     @cached_property
     def signature(self) -> str:
@@ -150,6 +173,7 @@ class ManifestWork:
     def build(self) -> None:
         from spvbuild.engine.builder import Builder
 
+        self._unlisted.clear()
         builder = Builder(self.project, _scheduler(), "SCons")
         result = builder.build(Selection([self._target]))
         with builder.transaction([]) as retired:

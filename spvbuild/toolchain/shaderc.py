@@ -78,6 +78,7 @@ def compile_glsl(
 ) -> Compiled:
     """An empty `stage` leaves it to `#pragma shader_stage`."""
     alive: list[_Included] = []
+    failures: dict[tuple[bytes, bytes], bytes] = {}
 
     def include(_user: int, requested: bytes, angled: int, includer: bytes, depth: int) -> int:
         try:
@@ -86,7 +87,9 @@ def compile_glsl(
             assert resolve is not None
             found, content = resolve(requested.decode("utf-8", "replace"), not angled, includer.decode())
         except ShaderError as error:
-            found, content = "", str(error).encode()  # an empty name reports failure; NULL would crash
+            # An empty name reports failure; NULL would crash. glslang tries a failed "x" again as <x>, and
+            # shows only the second cause.
+            found, content = "", failures.setdefault((requested, includer), str(error).encode())
         encoded = found.encode()
         alive.append(_Included(encoded, len(encoded), content, len(content), None))
         return ctypes.addressof(alive[-1])

@@ -1,6 +1,8 @@
 """A project in a temporary folder, built by the real commands."""
 
 import json
+import os
+import struct
 import subprocess
 from pathlib import Path
 
@@ -14,6 +16,11 @@ def fragment(value="1.0", before=""):
     return f"#version 450\n{before}\nlayout(location = 0) out vec4 colour;\nvoid main() {{ colour = vec4({value}); }}\n"
 
 
+def writes(output, value):
+    """Whether a built `fragment` holds the constant."""
+    return struct.pack("=f", value) in output.read_bytes()
+
+
 class Project:
     def __init__(self, root):
         self.root = Path(root)
@@ -24,6 +31,17 @@ class Project:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return self
+
+    def edit_unseen(self, name, old, new):
+        """An edit that keeps the file's size and modification time."""
+        path = self.root / name
+        before = path.stat()
+        path.write_text(path.read_text().replace(old, new))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert path.stat().st_size == before.st_size
+
+    def cache_entries(self):
+        return sorted(Path(os.environ["SPVBUILD_CACHE_DIR"]).glob("entries/*/*"))
 
     def run(self, *arguments, status=0, **options):
         return spvbuild(*arguments, cwd=self.root, status=status, **options)

@@ -23,10 +23,14 @@ def script(name):
     return str(Path(sys.executable).parent / name)
 
 
-def spvbuild(*arguments, cwd=None, status=0, **options):
+def spvbuild(*arguments, cwd=None, status=0, launcher=(), **options):
     """Runs the real command; it must exit with `status` and never show a traceback."""
     done = subprocess.run(
-        [script("spvbuild"), *map(str, arguments)], cwd=cwd, capture_output=True, text=True, **options
+        [*launcher, script("spvbuild"), *map(str, arguments)],
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        **options,
     )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
