@@ -2,14 +2,26 @@
 
 import argparse
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
-from spvbuild.config.loader import DEFAULT_CONFIG
+from spvbuild.config.job import Job
+from spvbuild.config.loader import DEFAULT_CONFIG, Config, config_without_file, load_config
 from spvbuild.config.schema import OVERRIDES
 from spvbuild.config.shapes import Place
-from spvbuild.config.single import JobTemplate
-from spvbuild.engine.project import Selection
+from spvbuild.config.single import JobTemplate, with_overrides
+from spvbuild.device.lookup import load_device
+from spvbuild.device.model import Device
+from spvbuild.engine.project import Project, Selection
+from spvbuild.errors import UsageError
 from spvbuild.files import Files
+from spvbuild.sources.tree import SourceTree
+
+
+class Chosen(NamedTuple):
+    jobs: list[Job]
+    tree: SourceTree
+    config: Config
+    listed: list[Job]  # all of the config's jobs
 
 
 def _positive(text: str) -> int:
@@ -25,6 +37,12 @@ def _shifts(text: str) -> dict[str, int]:
         raise argparse.ArgumentTypeError(f"'{text}' is not like t=100,s=200") from None
 
 
+def whole_number(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")
+    return int(text)
+
+
 def add_project_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-c", "--config", default=DEFAULT_CONFIG, metavar="FILE", help="default: %(default)s")
     parser.add_argument(
@@ -36,6 +54,10 @@ def add_project_arguments(parser: argparse.ArgumentParser) -> None:
 def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
     parser.add_argument("sources", nargs="*", metavar="SOURCE", help="only these files, folders or globs")
+    add_variant_argument(parser)
+
+
+def add_variant_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--variant",
         action="append",
@@ -43,6 +65,16 @@ def add_selection_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="AXIS=VALUE|CASE",
         help="only these variants; may be repeated",
     )
+
+
+def add_device_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-d", "--device", action="append", default=[], help="a device beside the target's; may be repeated"
+    )
+
+
+def named_devices(options: argparse.Namespace) -> list[Device]:
+    return [load_device(name, os.getcwd(), Files()) for name in dict.fromkeys(options.device)]
 
 
 def selection_of(options: argparse.Namespace) -> Selection:
@@ -97,3 +129,33 @@ def file_template(
     return JobTemplate(
         files, overrides, place=Place("command line"), folder=os.getcwd(), config=config, target=target
     )
+
+
+def choose_jobs(options: argparse.Namespace) -> Chosen:
+    """A file that the config does not list, or any file where there is no config, is a job of its own."""
+    files, overrides, selection = Files(), overrides_of(options), selection_of(options)
+    if options.sources and options.config == DEFAULT_CONFIG and not os.path.exists(DEFAULT_CONFIG):
+        config_path, loose, targets = None, options.sources, options.target or [None]
+        config = config_without_file(os.getcwd(), files, options.target)
+        chosen = Chosen([], SourceTree(config.root, files), config, [])
+    else:
+        config_path = options.config
+        config = with_overrides(
+            load_config(config_path, files), overrides, os.getcwd(), Place("command line")
+        )
+        project = Project(config, files)
+        listed = {job.path for job in project.jobs}
+        loose = [
+            path for path in options.sources if os.path.isfile(path) and os.path.abspath(path) not in listed
+        ]
+        patterns = [source for source in options.sources if source not in loose]
+        jobs = project.select(selection._replace(sources=patterns)) if patterns or not loose else []
+        chosen, targets = Chosen(jobs, project.tree, config, project.jobs), project.target_names(selection)
+    for path in loose:
+        if not os.path.isfile(path):
+            raise UsageError(f"{path}: no such file, and there is no {DEFAULT_CONFIG} to choose sources from")
+    for target in targets if loose else ():
+        template = file_template(files, overrides, config_path, target)
+        paths = dict.fromkeys(map(os.path.abspath, loose))
+        chosen.jobs.extend(template.job(path)._replace(target=target or "") for path in paths)
+    return chosen

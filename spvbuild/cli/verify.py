@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import sys
 from collections import Counter
 from typing import Any
@@ -10,23 +9,15 @@ from typing import Any
 from spvbuild.cli.selection import (
     add_file_arguments,
     add_selection_arguments,
-    file_template,
-    overrides_of,
-    selection_of,
+    choose_jobs,
+    whole_number,
 )
-from spvbuild.config.job import Job
-from spvbuild.config.loader import DEFAULT_CONFIG, load_config
-from spvbuild.config.shapes import Place
-from spvbuild.config.single import with_overrides
 from spvbuild.device.lookup import is_local
 from spvbuild.diagnostics import Diagnostic
-from spvbuild.engine.project import Project
 from spvbuild.engine.result import group_messages
 from spvbuild.engine.scheduler import open_scheduler
 from spvbuild.errors import UsageError
-from spvbuild.files import Files
 from spvbuild.sources.names import display_path
-from spvbuild.sources.tree import SourceTree
 from spvbuild.verify.comparison import DEFAULT_ULPS, OUTCOMES
 from spvbuild.verify.jobs import Options, Verified, verify_jobs
 
@@ -39,62 +30,27 @@ _IN_SUMMARY = {
 }
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or len(text) > 18:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")
-    return int(text)
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection_arguments(parser)
     add_file_arguments(parser)
     parser.add_argument("--device", default="local", metavar="local[:INDEX|NAME]", help="which GPU to run on")
-    parser.add_argument("--seed", type=_count, default=0, metavar="N", help="of the inputs; default: 0")
+    parser.add_argument("--seed", type=whole_number, default=0, metavar="N", help="of the inputs; default: 0")
     parser.add_argument(
         "--ulps",
-        type=_count,
+        type=whole_number,
         default=DEFAULT_ULPS,
         metavar="N",
         help="the bound on floats, in units in the last place; default: %(default)s",
     )
     parser.add_argument(
-        "--timeout", type=_count, default=30, metavar="SECONDS", help="for one run; default: %(default)s"
+        "--timeout",
+        type=whole_number,
+        default=30,
+        metavar="SECONDS",
+        help="for one run; default: %(default)s",
     )
     parser.add_argument("--strict", action="store_true", help="fail unless every shader passes")
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
-
-
-def _select(options: argparse.Namespace) -> tuple[list[Job], SourceTree]:
-    """A file that the config does not list, or any file where there is no config, is a job of its own."""
-    files, overrides, selection = Files(), overrides_of(options), selection_of(options)
-    if options.sources and options.config == DEFAULT_CONFIG and not os.path.exists(DEFAULT_CONFIG):
-        jobs: list[Job] = []
-        config, loose, targets, tree = (
-            None,
-            options.sources,
-            options.target or [None],
-            SourceTree(os.getcwd(), files),
-        )
-    else:
-        config = options.config
-        project = Project(
-            with_overrides(load_config(config, files), overrides, os.getcwd(), Place("command line")), files
-        )
-        listed = {job.path for job in project.jobs}
-        loose = [
-            path for path in options.sources if os.path.isfile(path) and os.path.abspath(path) not in listed
-        ]
-        patterns = [source for source in options.sources if source not in loose]
-        jobs = project.select(selection._replace(sources=patterns)) if patterns or not loose else []
-        targets, tree = project.target_names(selection), project.tree
-    for path in loose:
-        if not os.path.isfile(path):
-            raise UsageError(f"{path}: no such file, and there is no {DEFAULT_CONFIG} to choose sources from")
-    for target in targets if loose else ():
-        template = file_template(files, overrides, config, target)
-        paths = dict.fromkeys(map(os.path.abspath, loose))
-        jobs += (template.job(path)._replace(target=target or "") for path in paths)
-    return jobs, tree
 
 
 def _outcome(verified: Verified) -> str:
@@ -140,7 +96,7 @@ def run(options: argparse.Namespace) -> int:
         )
     if not 0 < options.timeout <= 86400:
         raise UsageError("--timeout must be from 1 to 86400 seconds")
-    jobs, tree = _select(options)
+    jobs, tree, _, _ = choose_jobs(options)
     settings = Options(
         options.device.partition(":")[2], options.seed, options.ulps, options.timeout, options.jobs
     )

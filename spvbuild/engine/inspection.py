@@ -16,6 +16,7 @@ from spvbuild.errors import ShaderError
 from spvbuild.files import Files, digest
 from spvbuild.passes.recipe import Recipe
 from spvbuild.sources.tree import SourceTree
+from spvbuild.spirv.module import Module
 
 
 class Inspected(NamedTuple):
@@ -29,6 +30,16 @@ class PassStep(NamedTuple):
     name: str
     binary: bytes  # after the pass
     seconds: float
+
+    @property
+    def passes(self) -> list[str]:
+        """Several, where one leaves the module invalid and the next mends it."""
+        return self.name.split(", ")
+
+
+def count_instructions(binary: bytes) -> int:
+    """Those in functions, as in the manifest."""
+    return len(Module(binary).code_opcodes())
 
 
 def inspect_modules(paths: Sequence[str]) -> list[Inspected]:
@@ -71,6 +82,6 @@ def trace_passes(scheduler: Scheduler, binary: bytes, recipe: Recipe) -> list[Pa
     return steps
 
 
-def disassemble(scheduler: Scheduler, binary: bytes) -> str:
-    (entry,) = scheduler.run([_ask("disassemble", binary)])
+def disassemble(scheduler: Scheduler, binary: bytes, *, friendly_names: bool) -> str:
+    (entry,) = scheduler.run([_ask("disassemble", binary, friendly_names)])
     return entry.data.decode()

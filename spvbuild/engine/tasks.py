@@ -67,10 +67,10 @@ def trace(_blobs: Blobs, binary: bytes, recipe: Recipe) -> Entry:
     return Entry({"steps": steps}, b"".join(modules))
 
 
-def disassemble(_blobs: Blobs, binary: bytes) -> Entry:
+def disassemble(_blobs: Blobs, binary: bytes, friendly_names: bool) -> Entry:
     from spvbuild.toolchain.assembler import disassemble
 
-    return Entry({}, disassemble(binary).encode())
+    return Entry({}, disassemble(binary, friendly_names=friendly_names).encode())
 
 
 _FUNCTIONS: dict[str, Callable[..., Entry]] = {

@@ -1,0 +1,119 @@
+"""Everything that `explain` knows about one job, as JSON."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from spvbuild.config.job import Job
+from spvbuild.device.check import check
+from spvbuild.device.model import Device
+from spvbuild.engine.history import by_output, inputs_of, past_builds
+from spvbuild.engine.inspection import PassStep, count_instructions
+from spvbuild.engine.plans import Product, recipe_of
+from spvbuild.explain.causes import changes, last_build
+from spvbuild.files import Files
+from spvbuild.sources.names import relative_name
+from spvbuild.sources.snapshot import Snapshot
+
+_UNLISTED_OUTPUTS_SHOWN = 5
+
+
+class Subject(NamedTuple):
+    product: Product
+    steps: Sequence[PassStep]  # empty where it does not build
+    root: str
+    output: str  # absolute; empty for a file that no config lists
+    listed_outputs: frozenset[str]  # of the whole config
+
+
+def _history(subject: Subject) -> list[dict[str, Any]]:
+    """SCons can build a source to any path, so outputs that the config does not know are found by source."""
+    makers = by_output(past_builds(subject.root))
+    own = relative_name(subject.output, subject.root) if subject.output else ""
+    if own in makers:
+        since = changes(makers[own][-1].records[own].inputs, inputs_of(subject.product))
+        return [last_build(own, makers[own]) | {"changed_since": since}]
+    found = [
+        last_build(output, builds)
+        for output, builds in makers.items()
+        if builds[-1].records[output].inputs.source == subject.product.job.source
+        and os.path.normpath(os.path.join(subject.root, output)) not in subject.listed_outputs
+    ]
+    return sorted(found, key=lambda build: -build["time"])[:_UNLISTED_OUTPUTS_SHOWN]
+
+
+def _output_state(subject: Subject) -> str:
+    if not subject.output:
+        return ""
+    content, optimized = Files().read(subject.output), subject.product.optimized
+    if content is None:
+        return "missing"
+    return "up to date" if optimized and optimized.data == content else "out of date"
+
+
+def _includes(snapshot: Snapshot) -> Iterator[dict[str, Any]]:
+    """Depth first, with each file opened once."""
+    seen = {snapshot.name}
+    pending = [(0, *link) for link in reversed(snapshot.files[snapshot.name].links.items())]
+    while pending:
+        depth, written, name = pending.pop()
+        yield {"depth": depth, "name": name or written[1:], "found": bool(name), "repeated": name in seen}
+        if name and name not in seen:
+            seen.add(name)
+            pending += ((depth + 1, *link) for link in reversed(snapshot.files[name].links.items()))
+
+
+def _recipe(product: Product, root: str) -> dict[str, Any]:
+    job = product.job
+    recipe = recipe_of(job)._asdict()
+    del recipe["user_files"]
+    read = product.request[0].defines if product.request else ()
+    return {
+        "language": job.language,
+        "stage": job.stage,
+        "entry": job.entry,
+        "include": [relative_name(folder, root) for folder in job.settings.include],
+        "defines": dict(read),
+        "unused_defines": dict(pair for pair in job.defines if pair not in read),
+        **recipe,
+        "debug": job.settings.debug,
+        "optional": job.settings.optional,
+    }
+
+
+def _passes(product: Product, steps: Sequence[PassStep]) -> Iterator[dict[str, Any]]:
+    compiling = sum(step.seconds for step in product.steps if step.function == "compile_source")
+    start = PassStep("input" if product.job.language == "spv" else "compile", product.compiled, compiling)
+    previous = b""
+    for step in (start, *steps) if product.optimized else ():
+        yield {
+            "name": step.name,
+            "seconds": step.seconds,
+            "instructions": count_instructions(step.binary),
+            "size": len(step.binary),
+            "changed": step.binary != previous,
+        }
+        previous = step.binary
+
+
+def identity(job: Job) -> dict[str, Any]:
+    return {"source": job.source, "target": job.target, "variant": job.variant}
+
+
+def facts(subject: Subject, devices: Sequence[Device]) -> dict[str, Any]:
+    product = subject.product
+    needs = product.optimized.meta["needs"] if product.optimized else {}
+    return identity(product.job) | {
+        "output": subject.output and relative_name(subject.output, subject.root),
+        "output_state": _output_state(subject),
+        "history": _history(subject),
+        "includes": list(_includes(product.request[1])) if product.request else [],
+        "recipe": _recipe(product, subject.root),
+        "passes": list(_passes(product, subject.steps)),
+        "needs": needs,
+        "devices": {
+            device.name: [finding._asdict() for finding in check(needs, device)]
+            for device in devices
+            if needs
+        },
+    }
