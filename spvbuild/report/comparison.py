@@ -80,7 +80,7 @@ def read_manifest(path: str) -> dict[str, Listed]:
 
 def find_manifests(paths: Sequence[str], targets: Sequence[str]) -> dict[str, str]:
     """By target. A path is one target's manifest or folder, or a whole output folder."""
-    found = {}
+    found: dict[str, str] = {}
     for path in paths:
         file = os.path.join(path, MANIFEST) if os.path.isdir(path) else path
         if file != path and not os.path.exists(file):
