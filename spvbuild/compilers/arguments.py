@@ -7,6 +7,7 @@ from spvbuild.errors import UsageError
 from spvbuild.spirv.environments import DEFAULT_ENV, SPIRV_VERSIONS
 
 REGISTER_CLASSES = ("b", "s", "t", "u")
+DEAD_CODE_PASSES = ("eliminate-dead-functions", "eliminate-dead-code-aggressive")
 # Slang's name, and dxc's profile.
 _STAGES = {
     "vert": ("vertex", "vs"),
@@ -40,17 +41,19 @@ def check_flag(flag: str) -> str:
 
 
 def _shared(options: Options, source: str) -> list[str]:
-    shifts = options.hlsl.register_shifts
+    # All classes or none: given one shift, Slang ignores the register numbers of the other classes,
+    # and given any, it no longer gives free bindings to resources without a register.
+    given = {name: shift for name, shift in options.hlsl.register_shifts if shift}
+    shifts = [(name, given.get(name, 0)) for name in REGISTER_CLASSES if given]
     return [
         f"./{source}" if source.startswith(("-", "@")) else source,
-        "-O0",
         *(part for name, shift in shifts for part in (f"-fvk-{name}-shift", str(shift), "all")),
         *(f"-D{name}={value}" for name, value in options.defines),
     ]
 
 
 def slang_arguments(options: Options, source: str) -> list[str]:
-    arguments = ["-lang", options.language, *_shared(options, source), "-target", "spirv"]
+    arguments = ["-lang", options.language, *_shared(options, source), "-target", "spirv", "-O0"]
     arguments += ["-profile", "spirv_{}_{}".format(*SPIRV_VERSIONS[options.env or DEFAULT_ENV])]
     arguments += ["-fvk-use-entrypoint-name", "-warnings-as-errors", _STAGE_MISMATCH]
     arguments += ["-warnings-disable", _UNSHIFTED_REGISTER]
@@ -67,6 +70,8 @@ def dxc_arguments(options: Options, source: str) -> list[str]:
     env = (options.env or DEFAULT_ENV).replace("spv", "spirv").replace("vulkan1.4", "vulkan1.3")
     profile = _STAGES[options.stage][1] if options.stage and options.entry else "lib"
     arguments = [*_shared(options, source), "-spirv", f"-fspv-target-env={env}"]
+    # Optimizing is left to the recipe, but unused resources go, as they do at dxc's default level.
+    arguments.append(f"-Oconfig={','.join(f'--{name}' for name in DEAD_CODE_PASSES)}")
     arguments += ["-T", f"{profile}_{options.hlsl.shader_model.replace('.', '_')}"]
     arguments.append("-Zpr" if options.hlsl.matrix_layout == "row_major" else "-Zpc")
     if options.entry:

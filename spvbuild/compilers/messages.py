@@ -12,7 +12,7 @@ _HELP = {
     "no exported symbols": NAME_ENTRIES,
     "no stage specified": NAME_ENTRIES,
     "cannot open file": "add its folder to `include`; a macro cannot name a module",
-    "find include file": "add its folder to `include`",
+    "find include file": "add its folder to `include`; a macro cannot name an included file",
     "file not found": "add its folder to `include`",
 }
 # dxc: `a.hlsl:3:7: error: text`. Slang before 2026: `a.slang(3): error 30015: text`.

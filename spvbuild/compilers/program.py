@@ -53,7 +53,9 @@ def _refuse_other_modules(folder: Path, compiler: Compiler) -> None:
         path = (folder / re.sub(r"\\(.)", r"\1", written).replace("$$", "$")).resolve()
         is_standard = path.is_relative_to(installation) and "slang-standard-module" in str(path)
         if not path.is_relative_to(folder) and not is_standard:
-            raise ShaderError(f"a macro cannot name a module, but one led to {path}")
+            raise ShaderError(
+                f"slangc read {path}, which no import names outright; a macro cannot name a module"
+            )
 
 
 def run_program(compiler: Compiler, options: Options, snapshot: Snapshot, blobs: Blobs) -> tuple[bytes, str]:
@@ -77,6 +79,7 @@ def run_program(compiler: Compiler, options: Options, snapshot: Snapshot, blobs:
         raise CompilerUnavailable(f"cannot compile with {compiler.path}: {error}") from None
 
     def restore(text: str) -> str:
+        text = text.replace(f'-I "{Path(compiler.path).resolve().parent}"', '-I "."')  # slangc's own folder
         return (
             text.replace(f"{folder}{os.sep}", "").replace(f"{folder.as_posix()}/", "").replace(_PARENT, "..")
         )

@@ -21,7 +21,8 @@ def listed_shader(folder: TargetFolder, path: str, reflection: dict[str, Any] | 
         return reflection or reflect(Module(folder.load(path)))
 
     described = (fields[key] for key in ("source", "stage", "entry", "defines", "sha256"))
-    return BuiltShader(path, *described, partial(folder.load, path), reflect)  # type: ignore[call-arg]
+    several = tuple((each["entry"], each["stage"]) for each in fields.get("entry_points", ()))
+    return BuiltShader(path, *described, partial(folder.load, path), reflect, several)  # type: ignore[call-arg]
 
 
 def publish_bundles(folder: TargetFolder, target: Target) -> list[str]:

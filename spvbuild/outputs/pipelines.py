@@ -100,10 +100,12 @@ def check_pipeline(name: str, stages: Sequence[Sequence[BuiltShader]]) -> list[D
 
 def _split(stages: Sequence[Sequence[BuiltShader]]) -> list[_Stage]:
     """In the order in which they run. One HLSL or Slang source may hold several stages."""
-    groups: dict[tuple[str, str], tuple[int, dict[str, BuiltShader]]] = {}
+    groups: dict[tuple[str, str], tuple[int, dict[tuple[str, str], BuiltShader]]] = {}
     for position, shaders in enumerate(stages):
         for shader in shaders:
-            groups.setdefault((shader.source, shader.stage), (position, {}))[1][shader.path] = shader
+            for entry, stage in shader.entry_points or [(shader.entry, shader.stage)]:
+                _, group = groups.setdefault((shader.source, stage), (position, {}))
+                group[shader.path, entry] = shader._replace(entry=entry, stage=stage)
     found = [_Stage(position, list(shaders.values())) for position, shaders in groups.values()]
     order = {stage: rank for rank, stage in enumerate(_GRAPHICS_ORDER)}
     return sorted(found, key=lambda each: order.get(each.stage, len(order)))

@@ -15,3 +15,4 @@ class BuiltShader(NamedTuple):
     sha256: str
     load: Callable[[], bytes]
     reflection: Callable[[], dict[str, Any]]
+    entry_points: tuple[tuple[str, str], ...] = ()  # (entry, stage), where the module has several

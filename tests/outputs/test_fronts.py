@@ -6,6 +6,8 @@ import subprocess
 import pytest
 
 from spvbuild.outputs.pack_reader import Pack
+from spvbuild.spirv.module import Module
+from spvbuild.spirv.reflect import reflect
 from support.built import STRICT, run
 from support.tools import script
 
@@ -165,3 +167,37 @@ def test_outputs_that_are_no_longer_asked_for_are_removed(tmp_path):
     project.edit("spvbuild.toml", '"reflection", "header", "pack"', '"header"')
     project.build()
     assert {name for name in project.files() if not name.endswith(".spv")} == {"manifest.json", "shaders.h"}
+
+
+def test_the_stages_of_one_module_are_compared(project):
+    text = """[shader("vertex")] float4 v(out float2 uv) : SV_Position { uv = 0; return 1; }
+[shader("fragment")] float4 f(int2 uv) : SV_Target { return uv.x; }"""
+    config = '[[shaders]]\nsources = ["a.slang"]\n[pipelines]\nall = ["a.slang"]'
+    project.write({"a.slang": text, "spvbuild.toml": config})
+    assert "has input int32x2" in project.run("build", status=1).stderr
+    project.write({"a.slang": text.replace("int2", "float2")}).build()
+
+
+@both_fronts
+def test_debug_twins_keep_names_and_source_and_stay_out_of_the_rest(tmp_path, front):
+    project = Project(tmp_path, front)
+    project.build()
+    plain = project.files()
+    project.edit("spvbuild.toml", "devices = []", "devices = []\ndebug_twins = true")
+    project.build()
+    added = {name: data for name, data in project.files().items() if plain.get(name) != data}
+    twins = {each["path"].removesuffix(".spv") + ".debug.spv": each for each in project.listed()}
+    assert len(twins) == 4 and added.keys() == {*twins, "manifest.json"}
+    for name, shader in twins.items():
+        assert (project.folder / shader["source"]).read_bytes() in added[name]
+        assert str(tmp_path).encode() not in added[name]
+        assert reflect(Module(added[name])) == json.loads(plain[shader["path"] + ".json"])
+
+    project.edit("lit.frag", "void main", "// a remark\nvoid main")
+    project.build()
+    changed = {name for name, data in project.files().items() if (plain | added)[name] != data}
+    assert changed == {"manifest.json", *(name for name in twins if "frag" in name)}
+
+    project.edit("spvbuild.toml", '"strip-debug", ', "")  # the shaders are their own twins
+    project.build()
+    assert project.files().keys() == plain.keys()

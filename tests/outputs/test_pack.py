@@ -1,3 +1,4 @@
+import contextlib
 import random
 from array import array
 from pathlib import Path
@@ -5,7 +6,7 @@ from zlib import crc32
 
 import pytest
 import zstandard
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spvbuild.outputs import pack_format as layout
@@ -175,6 +176,37 @@ def test_readers_agree_on_damage_under_right_checksums(c_reader):
 def test_an_arbitrary_index_gives_an_error_or_shaders(index, counts):
     result = python_reader(sealed(index, b"", counts))
     assert result.startswith("pack ") if isinstance(result, str) else len(result) <= counts[2]
+
+
+edits = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 8), st.binary(max_size=8)), min_size=1, max_size=4)
+
+
+def spliced(data, changes):
+    for place, removed, inserted in changes:
+        at = int(place * len(data))
+        data = data[:at] + inserted + data[at + removed :]
+    return data
+
+
+@settings(max_examples=300)
+@given(edits)
+def test_an_edited_pack_gives_an_error_or_the_right_modules(changes):
+    result = python_reader(spliced(GOLDEN, changes))
+    assert result.startswith("pack ") if isinstance(result, str) else result == GOLDEN_CRCS
+
+
+@settings(max_examples=300)
+@given(edits, st.booleans())
+def test_edits_under_right_checksums_give_an_error_or_whole_modules(changes, in_index):
+    index, stored, counts = golden_parts()
+    block = zstandard.decompress(stored)
+    data = (
+        sealed(spliced(index, changes), stored, counts) if in_index else with_block(spliced(block, changes))
+    )
+    with contextlib.suppress(PackError), Pack(data) as reader:
+        for shader in reader.shaders.values():
+            assert reader.find_variant(shader.source, shader.defines) in (None, *reader.shaders.values())
+            assert len(reader.read(shader)) % 4 == 0
 
 
 def test_sizes_past_the_limit_are_refused_before_unpacking(c_reader):
