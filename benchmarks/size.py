@@ -26,7 +26,13 @@ from support.tools import ROOT, tool
 
 DESKTOP = Recipe(passes=tuple(tomllib.loads((ROOT / "configs" / "desktop.toml").read_text())["passes"]))
 PRESERVE = ("--preserve-bindings", "--preserve-interface", "--preserve-spec-constants")
-REWRITING_PASSES = ("algebraic", "eliminate-common-uniform", "fuse-multiply-add", "lower-bitfield", "lower-pack")
+REWRITING_PASSES = (
+    "algebraic",
+    "eliminate-common-uniform",
+    "fuse-multiply-add",
+    "lower-bitfield",
+    "lower-pack",
+)
 REPEATS = 3
 
 

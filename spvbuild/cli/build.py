@@ -26,6 +26,7 @@ from spvbuild.sources.names import display_path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection_arguments(parser)
+    parser.add_argument("-o", "--output", metavar="DIR", help="in place of the config's `output`")
     parser.add_argument("-n", "--dry-run", action="store_true", help="list the jobs, and build nothing")
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
     parser.add_argument("--trace", type=side_file, metavar="FILE", help="also write a trace for Perfetto")
@@ -58,7 +59,10 @@ def run(options: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     files = Files()
     with sarif_findings(None if options.dry_run else options.sarif, files.contents) as findings:
-        return _build(Project(load_config(options.config, files), files), options, findings)
+        config = load_config(options.config, files)
+        if options.output:
+            config = config._replace(output=os.path.abspath(options.output))
+        return _build(Project(config, files), options, findings)
 
 
 def _build(project: Project, options: argparse.Namespace, findings: Findings) -> int:

@@ -103,7 +103,7 @@ class Builder:
         if self.scheduler.store.trouble:
             problems.append(Diagnostic("warning", self.scheduler.store.trouble))
         reports = ((outcome.job, outcome.diagnostics) for outcome in result.outcomes)
-        result.messages = group_messages(reports, self.project.config.root)
+        result.messages[:0] = group_messages(reports, self.project.config.root)
         result.messages += [Message(problem, []) for problem in dict.fromkeys(problems)]
         result.seconds = time.perf_counter() - start
 
@@ -164,8 +164,11 @@ class Builder:
     def _remove_all_but(self, target: str, kept: Sequence[str], result: BuildResult) -> None:
         folder = self.folder(target)
         for path in sorted(folder.own().keys() - kept):
-            folder.remove(path)
-            result.removed.append(f"{target}/{path}")
+            try:
+                folder.remove(path)
+                result.removed.append(f"{target}/{path}")
+            except OSError as error:
+                result.messages.append(Message(_write_error(error, "remove"), []))
 
     def retire_targets(self, result: BuildResult) -> None:
         """Removes what this config wrote for targets that it no longer has."""
@@ -215,5 +218,5 @@ class Builder:
         ]
 
 
-def _write_error(error: OSError) -> Diagnostic:
-    return Diagnostic("error", f"cannot write {display_path(str(error.filename))}: {error.strerror}")
+def _write_error(error: OSError, verb: str = "write") -> Diagnostic:
+    return Diagnostic("error", f"cannot {verb} {display_path(str(error.filename))}: {error.strerror}")

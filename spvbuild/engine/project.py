@@ -36,10 +36,9 @@ class Project:
         self._checks: dict[str, DeviceCheck] = {}
 
     @classmethod
-    def load(cls, path: str, shaders: Sequence[Mapping[str, Any]] = (), output: str = "") -> "Project":
+    def load(cls, path: str, shaders: Sequence[Mapping[str, Any]] = ()) -> "Project":
         files = Files()
-        config = load_config(path, files, shaders)
-        return cls(config._replace(output=os.path.abspath(output)) if output else config, files)
+        return cls(load_config(path, files, shaders), files)
 
     def devices(self, target: str) -> DeviceCheck:
         if target not in self._checks:

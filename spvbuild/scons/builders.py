@@ -28,8 +28,8 @@ def one_line_errors() -> Iterator[None]:
 
 
 def _execute(target: list[Any], source: list[Any], env: Any) -> Any:
-    for node in target:  # under a short max_drift, SCons would reuse the hash of a file from the same second
-        node.get_stored_info().ninfo.timestamp = None
+    for node in target:  # under a short max_drift, SCons would keep the old output's hash
+        node.get_stored_info().ninfo.csig = ""
     try:
         target[0].attributes.spirv.build()
     except (SpvbuildError, OSError) as error:

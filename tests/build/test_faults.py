@@ -263,7 +263,9 @@ def test_an_optimizer_that_fails_leaves_the_last_good_output(project):
     """Inlining needs new ids, and this module has none left."""
     source = fragment("f(gl_FragCoord.x)", "float f(float x) { return x * 1.5; }")
     project.write({"a.frag": source}).run("optimize", "a.frag", "-o", "a.spv", "--passes", "")
-    project.write({"spvbuild.toml": '[[shaders]]\nsources = ["a.spv"]'}).build()
+    project.write(
+        {"spvbuild.toml": '[[shaders]]\nsources = ["a.spv"]\npasses = ["inline-entry-points-exhaustive"]'}
+    ).build()
     before, module = project.outputs(), (project.root / "a.spv").read_bytes()
     project.write({"a.spv": module[:12] + (0x3FFFFF).to_bytes(4, "little") + module[16:]})
     assert "a.spv" in project.run("build", status=1).stderr

@@ -93,7 +93,8 @@ def test_every_variant_equals_its_solo_compile(project, session, pieces, joined)
         + "\n".join(pieces)
         + "\n}\n"
     )
-    variants = f'passes = []\ndefines = {{ JOINED = "{joined}" }}\nvariants = {{ A = [0, 1], B = [false, true], USE_C = [0, 2] }}'
+    variants = f'passes = []\ndefines = {{ JOINED = "{joined}" }}\n'
+    variants += "variants = { A = [0, 1], B = [false, true], USE_C = [0, 2] }"
     project.write(
         {
             "spvbuild.toml": ALL_FRAGMENT_SHADERS + variants,

@@ -45,7 +45,10 @@ def lines_run(own, binary):
 )
 def test_ten_times_the_code_is_ten_times_the_work(statement):
     small, large = (
-        stock(glsl(SHADER % "".join(statement.replace("N", str(n)) for n in range(count)), "vert"), "ssa-rewrite")
+        stock(
+            glsl(SHADER % "".join(statement.replace("N", str(n)) for n in range(count)), "vert"),
+            "ssa-rewrite",
+        )
         for count in (12, 120)
     )
     for own in (algebraic, eliminate_common_uniform, fuse_multiply_add):

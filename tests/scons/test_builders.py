@@ -77,7 +77,7 @@ def test_a_changed_recipe_or_define_rebuilds(game):
 
 def test_another_toolchain_rebuilds(game):
     game.scons()
-    other = "import spvbuild.cache.keys as keys; keys.own_code = lambda: ('other', None)\n"
+    other = "import spvbuild.cache.keys as keys; seen = keys.own_code()[1]; keys.own_code = lambda: ('other', seen)\n"
     assert actions(game.write({"SConstruct": other + ONE}).scons()) == 1
 
 
