@@ -177,6 +177,8 @@ def compare(folder: Path) -> bool:
             counts[f"refused by spirv-cross ({done.stderr.decode().strip().rpartition(': ')[2][:60]})"] += 1
             continue
         ours, theirs = set(our_facts(reflect(Module(binary)))), set(Theirs(json.loads(done.stdout)).facts())
+        unknown = {fact[:-2] for fact in theirs if isinstance(fact[-2], tuple) and Ellipsis in fact[-2]}
+        ours, theirs = ({fact for fact in facts if fact[:-2] not in unknown} for facts in (ours, theirs))
         counts["facts compared"] += len(ours | theirs)
         counts["agree" if ours == theirs else "differ"] += 1
         if ours != theirs:

@@ -25,9 +25,12 @@ _ENTRY = re.compile(r'\[shader\("\w+"\)\]\s*(?:\[[^\n]*\]\s*)*[\w<>, ]+?\s(\w+)\
 Entries = dict[str, list[str]]  # by source; an empty name stands for the whole file
 
 
-def write_builds(folder: Path, entries: Entries, slangc: Path, passes: str = 'passes = ["performance"]') -> None:
+def write_builds(
+    folder: Path, entries: Entries, slangc: Path, passes: str = 'passes = ["performance"]'
+) -> None:
     blocks = [
-        f"[[shaders]]\nsources = {json.dumps([source])}\n" + (f"entries = {json.dumps(names)}\n" if all(names) else "")
+        f"[[shaders]]\nsources = {json.dumps([source])}\n"
+        + (f"entries = {json.dumps(names)}\n" if all(names) else "")
         for source, names in entries.items()
     ]
     target = f'[targets.default]\nenv = "{ENV}"\ndevices = []\n{passes}\n'
@@ -50,13 +53,18 @@ def accepted(folder: Path, entries: Entries, slangc: Path) -> Entries:
     built = {shader["source"] for shader in ours}
     log = (folder / ".ninja_log").read_text()  # it lists only what succeeded
     return {
-        source: names for source, names in entries.items() if source in built and f"\tout/{source}..spv\t" in log
+        source: names
+        for source, names in entries.items()
+        if source in built and f"\tout/{source}..spv\t" in log
     }
 
 
 def measure(tree: Path, slangc: Path, folder: Path) -> None:
     paths = copy_tree(tree, folder, "slang")
-    found = {path.relative_to(folder).as_posix(): _ENTRY.findall(path.read_text("utf-8", "replace")) for path in paths}
+    found = {
+        path.relative_to(folder).as_posix(): _ENTRY.findall(path.read_text("utf-8", "replace"))
+        for path in paths
+    }
     found = {source: names for source, names in found.items() if names}
     files = accepted(folder, {source: [""] for source in found}, slangc)
     print(f"{len(files)} of {len(found)} files with entry points are accepted by both")
