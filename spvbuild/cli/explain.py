@@ -15,6 +15,7 @@ from spvbuild.cli.selection import (
     add_variant_argument,
     choose_jobs,
     named_devices,
+    overrides_of,
 )
 from spvbuild.config.job import Job
 from spvbuild.engine.devices import DeviceCheck
@@ -79,6 +80,7 @@ def _describe(options: argparse.Namespace, chosen: Chosen, scheduler: Scheduler,
         config.root,
         _output_of(job, chosen) if job in chosen.listed else "",
         frozenset(_output_of(each, chosen) for each in chosen.listed),
+        bool(overrides_of(options)),
     )
     found = facts(subject, devices) | {"diagnostics": [each._asdict() for each in product.diagnostics]}
     print(json.dumps(found) if options.json else render(found))

@@ -24,7 +24,8 @@ from spvbuild.errors import UsageError
 from spvbuild.report.budgets import Budgets, growth_text, parse_allowance
 from spvbuild.report.comparison import Change, Comparison, compare, find_manifests, read_manifest
 from spvbuild.report.page import page_data, render_page
-from spvbuild.report.survey import Measured, measure, time_passes, total
+from spvbuild.report.survey import Measured, measure, total
+from spvbuild.report.timings import time_passes, without_start_up
 
 _CHANGES_SHOWN = 10
 
@@ -118,6 +119,8 @@ def run(options: argparse.Namespace) -> int:
     jobs = [job for job in project.select(selection) if not job.twin]
     with open_scheduler(options.jobs) as scheduler, Progress(len(jobs)) as progress:
         measured = measure(project, jobs, scheduler, named_devices(options), progress.advance)
+        if options.time_passes:
+            measured = without_start_up(measured, project.tree, scheduler)
         passes = time_passes(measured, project.tree, scheduler, options.time_passes)
         data = page_data(root, measured, scheduler.store, passes)
     whole = selection.covers_whole_targets

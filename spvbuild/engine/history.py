@@ -10,13 +10,16 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from spvbuild.cache.keys import own_code
 from spvbuild.cache.local import LocalStore
+from spvbuild.compilers.request import Options
 from spvbuild.engine.plans import Product, recipe_of, status_of
 from spvbuild.files import digest, write_atomically
 from spvbuild.locations import BUNDLED, cache_folder
+from spvbuild.passes.recipe import Recipe
 from spvbuild.sources.names import relative_name
 
 BUILDS_KEPT = 20
@@ -29,7 +32,7 @@ Pairs = tuple[tuple[str, Any], ...]
 
 class Inputs(NamedTuple):
     source: str
-    content: str
+    content: str  # empty where the source or its compiler was not to be had
     includes: Pairs  # name and content
     defines: Pairs
     ignored_defines: Pairs  # no file names them
@@ -52,17 +55,31 @@ class Build(NamedTuple):
     records: dict[str, Record]  # by output, from the project
 
 
-def inputs_of(product: Product) -> Inputs:
-    job, recipe = product.job, recipe_of(product.job)
+@cache
+def _own_tools() -> Pairs:
     code, files = own_code()
     toolchain = files.contents[os.path.join(BUNDLED, "toolchain.json")][1] or ""
-    tools = (("spvbuild", code[:_SHORT]), ("toolchain", toolchain[:_SHORT]))
-    if recipe.user_files:
-        hashed = tuple((name, digest(text.encode())[:_SHORT]) for name, text in recipe.user_files)
-        recipe = recipe._replace(user_files=hashed)
-    settings = tuple(zip(recipe._fields, recipe, strict=True))
-    if product.request is None:  # a prebuilt module, or a source that cannot be read
-        return Inputs(job.source, digest(product.compiled)[:_SHORT], (), (), (), (), settings, tools)
+    return ("spvbuild", code[:_SHORT]), ("toolchain", toolchain[:_SHORT])
+
+
+@lru_cache(maxsize=256)
+def _recipe_settings(recipe: Recipe) -> Pairs:
+    hashed = tuple((name, digest(text.encode())[:_SHORT]) for name, text in recipe.user_files)
+    return tuple(recipe._replace(user_files=hashed)._asdict().items())
+
+
+@lru_cache(maxsize=256)
+def _compile_settings(options: Options) -> Pairs:
+    settings = options._asdict() | options.hlsl._asdict()
+    return tuple(pair for pair in settings.items() if pair[0] not in ("defines", "hlsl", "compiler"))
+
+
+def inputs_of(product: Product) -> Inputs:
+    job, recipe = product.job, recipe_of(product.job)
+    settings, tools = _recipe_settings(recipe), _own_tools()
+    if product.request is None:
+        content = digest(product.compiled)[:_SHORT] if product.compiled else ""
+        return Inputs(job.source, content, (), (), (), (), settings, tools)
     options, snapshot = product.request
     contents = {name: file.digest[:_SHORT] for name, file in snapshot.files.items()}
     return Inputs(
@@ -71,9 +88,9 @@ def inputs_of(product: Product) -> Inputs:
         tuple(contents.items()),
         options.defines,
         tuple(sorted(set(job.defines).difference(options.defines))),
-        tuple(pair for pair in zip(options._fields, options, strict=True) if pair[0] != "defines"),
+        _compile_settings(options._replace(defines=())),
         settings,
-        tools,
+        (*tools, ("compiler", options.compiler)),
     )
 
 

@@ -73,9 +73,17 @@ def disassemble(_blobs: Blobs, binary: bytes, friendly_names: bool) -> Entry:
     return Entry({}, disassemble(binary, friendly_names=friendly_names).encode())
 
 
+def time_warm(blobs: Blobs, function: str, arguments: tuple[Any, ...]) -> Entry:
+    """How long a task takes in a worker that has done one like it."""
+    _FUNCTIONS[function](blobs, *arguments)
+    start = time.perf_counter()
+    _FUNCTIONS[function](blobs, *arguments)
+    return Entry({"seconds": round(time.perf_counter() - start, 6)})
+
+
 _FUNCTIONS: dict[str, Callable[..., Entry]] = {
     function.__name__: function
-    for function in (preprocess, compile_source, optimize, reflect, trace, disassemble)
+    for function in (preprocess, compile_source, optimize, reflect, trace, disassemble, time_warm)
 }
 
 

@@ -6,7 +6,11 @@ from typing import Any
 
 from spvbuild.engine.history import Build, Inputs, Pairs
 
-_TOOLS = {"spvbuild": "spvbuild itself changed", "toolchain": "SPIRV-Tools, glslang or shaderc changed"}
+_TOOLS = {
+    "spvbuild": "spvbuild itself changed",
+    "toolchain": "SPIRV-Tools, glslang or shaderc changed",
+    "compiler": "the HLSL or Slang compiler changed",
+}
 
 
 def show_setting(value: Any) -> str:
@@ -66,7 +70,7 @@ def _passes(before: Sequence[str], after: Sequence[str]) -> Iterator[str]:
 def _settings(old: Inputs, new: Inputs) -> Iterator[str]:
     for name, before, after in _differing(old.compile_options + old.recipe, new.compile_options + new.recipe):
         if name != "env" and None in (before, after):
-            continue  # a source that could not be read, or another version of spvbuild
+            continue  # only one of two versions of spvbuild knows the setting
         if name == "passes":
             yield from _passes(before, after)
         elif name == "skip_passes":
@@ -81,6 +85,8 @@ def _settings(old: Inputs, new: Inputs) -> Iterator[str]:
 
 
 def changes(old: Inputs, new: Inputs) -> list[str]:
+    if bool(old.content) != bool(new.content):
+        return [f"{new.source}, or its compiler, {'is back' if new.content else 'cannot be read'}"]
     tools = [_TOOLS.get(name, f"{name} changed") for name, _, _ in _differing(old.tools, new.tools)]
     return [*_files(old, new), *_defines(old, new), *_settings(old, new), *tools]
 

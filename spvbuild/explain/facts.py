@@ -24,6 +24,7 @@ class Subject(NamedTuple):
     root: str
     output: str  # absolute; empty for a file that no config lists
     listed_outputs: frozenset[str]  # of the whole config
+    is_overridden: bool  # the command line changed its settings, so it is not what a build would make
 
 
 def _history(subject: Subject) -> list[dict[str, Any]]:
@@ -31,7 +32,8 @@ def _history(subject: Subject) -> list[dict[str, Any]]:
     makers = by_output(past_builds(subject.root))
     own = relative_name(subject.output, subject.root) if subject.output else ""
     if own in makers:
-        since = changes(makers[own][-1].records[own].inputs, inputs_of(subject.product))
+        last = makers[own][-1].records[own].inputs
+        since = [] if subject.is_overridden else changes(last, inputs_of(subject.product))
         return [last_build(own, makers[own]) | {"changed_since": since}]
     found = [
         last_build(output, builds)
@@ -43,7 +45,7 @@ def _history(subject: Subject) -> list[dict[str, Any]]:
 
 
 def _output_state(subject: Subject) -> str:
-    if not subject.output:
+    if not subject.output or subject.is_overridden:
         return ""
     content, optimized = Files().read(subject.output), subject.product.optimized
     if content is None:
@@ -75,6 +77,7 @@ def _recipe(product: Product, root: str) -> dict[str, Any]:
         "include": [relative_name(folder, root) for folder in job.settings.include],
         "defines": dict(read),
         "unused_defines": dict(pair for pair in job.defines if pair not in read),
+        **(job.settings.hlsl._asdict() | {"compiler": job.compiler.path} if job.compiler else {}),
         **recipe,
         "debug": job.settings.debug,
         "optional": job.settings.optional,

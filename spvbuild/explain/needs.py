@@ -22,14 +22,14 @@ def need_rows(needs: Needs) -> Iterator[tuple[str, str]]:
 
 
 def combined(several: Iterable[Needs]) -> Needs:
-    """What a device must have to run them all. No limit is below what Vulkan guarantees."""
+    """What a device must have to run them all. Limits that every device meets are left out."""
     total: Needs = {"spirv": "1.0", "limits": {}, **{section: set() for section in _NAMED}}
     for needs in several:
         total["spirv"] = max(total["spirv"], needs["spirv"])
         for section in _NAMED:
             total[section].update(needs.get(section, ()))
         for name, value in needs.get("limits", {}).items():
-            if name in LIMITS:
+            if name in LIMITS and exceeds_minimum(name, value):
                 total["limits"][name] = larger(name, value, total["limits"].get(name, LIMITS[name].minimum))
     return total
 

@@ -74,7 +74,7 @@ def _devices(facts: Facts) -> Iterator[str]:
 def render(facts: Facts) -> str:
     context = " ".join(filter(None, (facts["target"], facts["variant"])))
     parts = [facts["source"] + (f" [{context}]" if context else "")]
-    if facts["output"]:
+    if facts["output_state"]:
         parts[0] += f"\n{facts['output']} is {facts['output_state']}"
     sections = {
         "Last build": _history,

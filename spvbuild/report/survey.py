@@ -1,19 +1,16 @@
 """Measures a project's jobs. Results come from the cache or the workers, and no output is written."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from spvbuild.config.job import Job
 from spvbuild.device.check import Needs, check
 from spvbuild.device.model import Device
 from spvbuild.diagnostics import Diagnostic, has_errors
-from spvbuild.engine.inspection import PassStep, count_instructions, trace_plan
-from spvbuild.engine.plans import Product, StepRecord, produce, recipe_of
+from spvbuild.engine.inspection import count_instructions
+from spvbuild.engine.plans import Product, StepRecord, produce
 from spvbuild.engine.project import Project
-from spvbuild.engine.scheduler import Plan, Scheduler
-from spvbuild.errors import ShaderError
-from spvbuild.sources.tree import SourceTree
+from spvbuild.engine.scheduler import Scheduler
 
 
 class Amount(NamedTuple):
@@ -68,43 +65,10 @@ def measure(
 ) -> list[Measured]:
     """In the order of the jobs."""
     measured = {}
+    runs: dict[tuple[str, float], StepRecord] = {}
     for product in scheduler.run(produce(job, project.tree) for job in jobs):
+        # Jobs that share a step get one record of it, whichever cache tier each was served from.
+        product.steps = [runs.setdefault((step.worker, step.started), step) for step in product.steps]
         measured[id(product.job)] = _measured(product, project, extra)
         progress(product)
     return [measured[id(job)] for job in jobs]
-
-
-def _slowest(measured: Sequence[Measured], count: int) -> list[Job]:
-    """One job from each source, since its variants would tell the same story."""
-    slowest: dict[str, Job] = {}
-    built = (each for each in measured if each.sha256)
-    for each in sorted(
-        built, key=lambda each: -sum(s.seconds for s in each.steps if s.function == "optimize")
-    ):
-        slowest.setdefault(each.job.source, each.job)
-    return list(slowest.values())[:count]
-
-
-def _traced(job: Job, tree: SourceTree) -> Plan[tuple[bytes, list[PassStep]]]:
-    product = yield from produce(job, tree)
-    try:
-        return product.compiled, (yield from trace_plan(product.compiled, recipe_of(job)))
-    except ShaderError:  # tracing takes many times as long as building, and may run past the limit for a job
-        return b"", []
-
-
-def time_passes(
-    measured: Sequence[Measured], tree: SourceTree, scheduler: Scheduler, count: int
-) -> dict[str, Any]:
-    """A build runs many passes in one call, so they are timed here, one at a time, on the slowest shaders."""
-    totals: dict[str, Counter[str]] = {}
-    modules = 0
-    for compiled, steps in scheduler.run(_traced(job, tree) for job in _slowest(measured, count)):
-        modules += bool(steps)
-        before = count_instructions(compiled) if steps else 0
-        for step in steps:
-            after = count_instructions(step.binary)
-            sums = totals.setdefault(step.name, Counter())
-            sums.update(microseconds=round(step.seconds * 1e6), runs=1, removed=before - after)
-            before = after
-    return {"modules": modules, "totals": [{"name": name, **sums} for name, sums in totals.items()]}

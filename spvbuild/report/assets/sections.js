@@ -1,13 +1,14 @@
 // Each section draws itself from the view: the report's data, and the outputs that pass the filters.
 
 const CHART_ROWS = 10;
+const LARGEST_SHOWN = 15;
 const BREACHES_SHOWN = 20;
 const TONES = { ok: "good", rejected: "bad", failed: "bad" };
 
 const built = (outputs) => outputs.filter((output) => output.status !== "failed");
 const distinctSteps = (outputs) => [...new Set(outputs.flatMap((output) => output.steps))];
 const secondsOf = (steps) => sum(steps, (step) => step.seconds);
-const largest = (items, value) => items.sort((a, b) => value(b) - value(a)).slice(0, CHART_ROWS);
+const largest = (items, value, most = CHART_ROWS) => items.sort((a, b) => value(b) - value(a)).slice(0, most);
 const isRefused = ([, findings]) => findings.length > 0;
 const targetColumn = textColumn("Target", (row) => row.target);
 const pathColumn = nameColumn("Output", (row) => row.path);
@@ -71,32 +72,32 @@ function changes({ data, wants }) {
 
 function size({ outputs }) {
   const good = built(outputs);
-  const pairs = (groups, field, format) => {
+  const pairs = (groups, field, format, most = CHART_ROWS) => {
     const rows = [...groups].map(([label, group]) => {
       const values = beforeAndAfter(group, field);
       return { label, values, text: values.map(format).join(" \u2192 ") };
     });
     const series = [["As compiled", "faint"], ["After the recipe", "first"]];
-    return barChart(series, largest(rows, (row) => row.values[1]), { paired: true });
+    return barChart(series, largest(rows, (row) => row.values[1], most), { paired: true });
   };
   const bins = [{ label: "grew", tone: "second", value: 0 }];
-  for (let tenth = 0; tenth < 10; tenth++) bins.push({ label: `${tenth * 10}%+`, tone: "first", value: 0 });
+  for (let tenth = 0; tenth < 10; tenth++) bins.push({ label: `${tenth * 10}\u2013${tenth * 10 + 10}%`, tone: "first", value: 0 });
   for (const output of good) {
     const removed = -growth(output.instructionsBefore, output.instructions);
     bins[removed < 0 ? 0 : 1 + Math.min(9, Math.floor(removed * 10))].value++;
   }
   const targets = Map.groupBy(good, (output) => output.target);
-  const stacked = (...cards) => element("div.stack", ...cards);
   return [
     element(
       "div.cards",
-      stacked(
+      element(
+        "div.stack",
         card("Size by target", "Bytes of all its outputs.", pairs(targets, "size", bytes)),
         card("Instructions by target", "Those in functions.", pairs(targets, "instructions", count)),
+        card("What the recipe removes", "Outputs, by the share of their instructions that it removed.", histogram(bins)),
       ),
-      stacked(card("Largest shaders", "Bytes of all their variants and targets.", pairs(Map.groupBy(good, (output) => output.source), "size", bytes))),
+      card("Largest shaders", "Bytes of all their variants and targets.", pairs(Map.groupBy(good, (output) => output.source), "size", bytes, LARGEST_SHOWN)),
     ),
-    card("What the recipe removes", "Outputs, by the share of their instructions that it removed.", histogram(bins)),
   ];
 }
 
@@ -150,7 +151,7 @@ function time({ data, outputs }) {
       "div.cards",
       card(
         "Slowest shaders",
-        "Over all their variants, as timed when they were built.",
+        "Worker time over all their variants and targets.",
         barChart([["Compile", "second"], ["Optimize", "first"]], largest(sources, (row) => row.total)),
       ),
       card(
@@ -166,7 +167,7 @@ function variants({ data, outputs }) {
   const shown = new Set(outputs.map((output) => `${output.target}/${output.source}`));
   const rows = data.axes.filter((axis) => shown.has(`${axis.target}/${axis.source}`));
   const columns = [
-    nameColumn("Axis", (row) => row.axis, (row) => element("span", row.axis, " ", row.outputs && !row.modules ? badge("warning", "changes nothing") : "")),
+    nameColumn("Axis", (row) => row.axis, (row) => (row.outputs && !row.modules ? element("span", row.axis, " ", badge("warning", "changes nothing")) : row.axis)),
     nameColumn("Shader", (row) => row.source),
     targetColumn,
     nameColumn("Mean instructions by value", (row) => row.values.map((pair) => `${pair[0]}: ${count(pair[1])}`).join(" \u00b7 ")),
@@ -186,7 +187,8 @@ function deviceColumn(device) {
     if (!findings) return element("span.muted", "\u2013");
     if (!findings.length) return badge("good", "runs");
     const verdict = output.optional ? badge("warning", "cannot run (optional)") : badge("bad", "cannot run");
-    return element("div", verdict, ...findings.map(([, message]) => element("div.reason", message)));
+    const more = findings.length > 1 ? ` (and ${findings.length - 1} more)` : "";
+    return element("div", verdict, element("div.reason", findings[0][1] + more));
   }
   return textColumn(device, (output) => -(findingsOf(output)?.length ?? -1), show);
 }
@@ -204,7 +206,7 @@ function devices({ outputs }) {
   const options = { order: ["Refusals", true], details: outputDetails };
   return [
     card("Coverage", "Outputs that each device can run.", barChart([["Runs", "first"], ["Cannot run", "alarm"]], coverage)),
-    card("Shader by device", "A dash marks a device that the output's target does not name.", table("devices-table", columns, checked, options)),
+    card("Shader by device", "Select a row for all its reasons. A dash marks a device that the output's target does not name.", table("devices-table", columns, checked, options)),
   ];
 }
 
