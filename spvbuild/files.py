@@ -33,7 +33,7 @@ def fingerprint(status: os.stat_result) -> Fingerprint:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
-def _settled_fingerprint(status: os.stat_result) -> Fingerprint | None:
+def settled_fingerprint(status: os.stat_result) -> Fingerprint | None:
     if os.name == "nt":  # its st_ctime is the creation time
         return None
     tick = _FINE_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
@@ -91,7 +91,7 @@ class Files:
                 return None, None
             if self.limited and status.st_size > MAX_FILE_BYTES:
                 raise UnreadableFile(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB", path)
-            seen = _settled_fingerprint(status)
+            seen = settled_fingerprint(status)
             with open(descriptor, "rb", buffering=0, closefd=False) as file:
                 return seen, file.readall()
         except OSError as error:
@@ -102,7 +102,7 @@ class Files:
     def entries(self, folder: str) -> dict[str, bool]:
         """Each name in a folder, and whether it is a folder itself. Empty where there is no such folder."""
         try:
-            seen = _settled_fingerprint(os.stat(folder))
+            seen = settled_fingerprint(os.stat(folder))
             with os.scandir(folder) as scan:
                 entries = dict(sorted((entry.name, entry.is_dir()) for entry in scan))
         except (FileNotFoundError, NotADirectoryError, ValueError):

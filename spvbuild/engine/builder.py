@@ -61,7 +61,6 @@ class Builder:
             path = os.path.join(config.output, target)
             inputs = ChainMap(self.project.files.contents, self.project.tree.files.contents)
             self._folders[target] = TargetFolder(path, config.path, self.outputs, inputs)
-            self._folders[target].sweep()
         return self._folders[target]
 
     def build(self, selection: Selection, progress: Progress | None = None) -> BuildResult:
@@ -87,6 +86,7 @@ class Builder:
         result.checked = {target: self.project.devices(target).describe() for target in targets}
         with locked(self.project.config.output):
             for target in targets:
+                self.folder(target).sweep()
                 self.folder(target).refresh()
             problems: list[Diagnostic] = []
             try:
@@ -98,7 +98,7 @@ class Builder:
                     try:
                         self.folder(target).commit()
                     except OSError as error:
-                        problems.append(_write_error(error))
+                        problems.append(write_error(error))
                 self._history.save(time.perf_counter() - start)
         if self.scheduler.store.trouble:
             problems.append(Diagnostic("warning", self.scheduler.store.trouble))
@@ -129,7 +129,7 @@ class Builder:
             try:
                 written += self._write(product)
             except OSError as error:
-                diagnostics.append(_write_error(error))
+                diagnostics.append(write_error(error))
         result.changed += (f"{job.target}/{path}" for path in written)
         sha256 = entry.meta["sha256"] if entry and not has_errors(diagnostics) else ""
         if not sha256 and not self.folder(job.target).is_intact(job.output):
@@ -168,7 +168,7 @@ class Builder:
                 folder.remove(path)
                 result.removed.append(f"{target}/{path}")
             except OSError as error:
-                result.messages.append(Message(_write_error(error, "remove"), []))
+                result.messages.append(Message(write_error(error, "remove"), []))
 
     def retire_targets(self, result: BuildResult) -> None:
         """Removes what this config wrote for targets that it no longer has."""
@@ -178,6 +178,7 @@ class Builder:
                 with contextlib.suppress(UsageError):  # someone else's manifest
                     self.folder(name).refresh()
                     if self.folder(name).own():
+                        self.folder(name).sweep()
                         self._remove_all_but(name, (), result)
                         self.folder(name).retire()
 
@@ -196,7 +197,7 @@ class Builder:
         except ShaderError as error:
             return [Diagnostic("error", str(error))]
         except OSError as error:
-            return [_write_error(error)]
+            return [write_error(error)]
         return problems
 
     def _check_pipelines(self, target: str) -> list[Diagnostic]:
@@ -218,5 +219,5 @@ class Builder:
         ]
 
 
-def _write_error(error: OSError, verb: str = "write") -> Diagnostic:
+def write_error(error: OSError, verb: str = "write") -> Diagnostic:
     return Diagnostic("error", f"cannot {verb} {display_path(str(error.filename))}: {error.strerror}")

@@ -22,6 +22,6 @@ Done = Callable[[Entry], None]
 
 class Executor(Protocol):
     def submit(self, task: Task, done: Done, wanted: Callable[[], bool]) -> None:
-        """`wanted` is asked before the task starts, and may be while it runs; if it says no, the task may be dropped."""
+        """`wanted` is asked before the task starts, and perhaps while it runs; a no lets the task be dropped."""
 
     def close(self) -> None: ...

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import Any
 
 from spvbuild.errors import ShaderError, UsageError
@@ -32,7 +32,10 @@ class TargetFolder:
         self._seen, self._inputs = seen, inputs
         self._manifest = os.path.join(path, MANIFEST)
         self._identity: object = ()
-        self._is_dirty = False
+        self._is_dirty = self._is_swept = False
+        # A quicker way to commit when lines were only replaced. It gets each old and new line, and may decline.
+        self.amend_manifest: Callable[[list[tuple[bytes, bytes]]], bool] = lambda _: False
+        self._edits: list[tuple[bytes, bytes]] = []
 
     def refresh(self) -> None:
         """Reads the manifest, unless it is still the one that this object knows."""
@@ -43,14 +46,17 @@ class TargetFolder:
         if identity:
             with open(self._manifest, "rb") as file:
                 self.records = manifest.decode(file.read(), display_path(self._manifest))
-        self._identity, self._is_dirty = identity, True
+        self._identity, self._is_dirty, self._edits = identity, True, []
         # Another config may share the folder; its entries stay for as long as it exists.
         configs = {record.config for record in self.records.values()} - {self._config}
         gone = {config for config in configs if not os.path.exists(os.path.normpath(self.file(config)))}
         self.records = {path: record for path, record in self.records.items() if record.config not in gone}
 
     def sweep(self) -> None:
-        """Removes what a killed build left half written."""
+        """Removes what a killed build left half written, once."""
+        if self._is_swept:
+            return
+        self._is_swept = True
         with contextlib.suppress(OSError):
             for name in os.listdir(self.path):
                 if name.startswith(TEMPORARY_PREFIX):
@@ -78,9 +84,11 @@ class TargetFolder:
         record = manifest.make_record(
             section, {"path": path, **fields, "sha256": sha256, "config": self._config}
         )
-        if self.records.get(path) != record:
-            self.records[path] = record
+        before, self.records[path] = self.records.get(path), record
+        if not before or before.section != section:
             self._is_dirty = True
+        elif before != record:
+            self._edits.append((before.line, record.line))
         return written
 
     def load(self, path: str) -> bytes:
@@ -118,12 +126,13 @@ class TargetFolder:
         self.unlist(path)
 
     def commit(self) -> None:
-        if not self._is_dirty:
+        if not self._is_dirty and not self._edits:
             return
-        content = manifest.encode(self.records)
-        if not self._holds(content):
-            write_atomically(self._manifest, content)
-        self._identity, self._is_dirty = self._seen.identify(self._manifest), False
+        if self._is_dirty or not self.amend_manifest(self._edits):
+            content = manifest.encode(self.records)
+            if not self._holds(content):
+                write_atomically(self._manifest, content)
+        self._identity, self._is_dirty, self._edits = self._seen.identify(self._manifest), False, []
 
     def _holds(self, content: bytes) -> bool:
         with contextlib.suppress(OSError), open(self._manifest, "rb") as file:

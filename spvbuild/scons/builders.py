@@ -1,7 +1,7 @@
 """The action and builders behind the two methods."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -16,6 +16,10 @@ import SCons.Util
 from spvbuild.errors import SpvbuildError
 from spvbuild.scons.sources import SCANNER
 from spvbuild.scons.work import ManifestWork, ShaderWork
+
+listeners: list[
+    Callable[[Any, Any], None]
+] = []  # each gets the environment and target of every piece of work
 
 
 @contextlib.contextmanager
@@ -91,3 +95,5 @@ def declare(
     for target in targets:
         target.set_precious()  # a failed shader keeps its last good output
         target.add_dependency([_guard()])
+    for listener in listeners:
+        listener(env, targets[0])

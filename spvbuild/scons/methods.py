@@ -24,14 +24,14 @@ from spvbuild.scons.work import Binding, ManifestWork, Platform, ShaderWork
 _VARIABLES = {f"SPIRV_{key.upper()}": key for key in (*schema.OVERRIDES, "config", "target")}
 _LISTS = ("passes", "skip_passes", "allow_extensions", "devices")
 _PLACE = Place("SPIRV_* variables")
-_files = NodeFiles()
+files = NodeFiles()
 _trees: dict[str, NodeTree] = {}
 _templates: dict[str, tuple[JobTemplate, Platform]] = {}
 
 
 def _tree(root: str) -> NodeTree:
     if root not in _trees:
-        _trees[root] = NodeTree(root, _files)
+        _trees[root] = NodeTree(root, files)
     return _trees[root]
 
 
@@ -90,7 +90,7 @@ def _template(env: Any, folder: Any) -> tuple[JobTemplate, Platform]:
     if key not in _templates:
         config, target = settings.pop("config", None), settings.pop("target", None)
         template = JobTemplate(
-            _files,
+            files,
             settings,
             place=_PLACE,
             folder=folder.srcnode().get_abspath(),
@@ -98,7 +98,7 @@ def _template(env: Any, folder: Any) -> tuple[JobTemplate, Platform]:
             config=config,
             target=target,
         )
-        _templates[key] = template, Platform(template.target, _files)
+        _templates[key] = template, Platform(template.target, files)
     return _templates[key]
 
 
@@ -184,8 +184,8 @@ def spirv_shaders(
         )
         path, target = settings.pop("config"), settings.pop("target", None)
         loaded = with_overrides(
-            load_config(path, _files, shaders), settings, folder.srcnode().get_abspath(), _PLACE
+            load_config(path, files, shaders), settings, folder.srcnode().get_abspath(), _PLACE
         )
-        project = Project(loaded, _files, _tree(loaded.root))
+        project = Project(loaded, files, _tree(loaded.root))
         names = project.target_names(Selection(SCons.Util.flatten(target or [])))
         return SCons.Node.NodeList([node for name in names for node in _declare_target(env, project, name)])

@@ -138,7 +138,7 @@ class ManifestWork:
     """A target's manifest and derived files. The shaders are built by then, so each job is a cache hit."""
 
     def __init__(self, project: Project, target: str, shaders: list[ShaderWork]) -> None:
-        self.project, self._target, self._shaders = project, target, shaders
+        self.project, self.target, self._shaders = project, target, shaders
         self._unlisted: list[Job] = []
         for shader in shaders:
             shader.manifest = self
@@ -155,7 +155,7 @@ class ManifestWork:
 
         if self._unlisted:
             builder = Builder(self.project, _scheduler(), "SCons")
-            with contextlib.suppress(SpvbuildError, OSError), builder.transaction([self._target]) as result:
+            with contextlib.suppress(SpvbuildError, OSError), builder.transaction([self.target]) as result:
                 for product in builder.products(self._unlisted):
                     builder.publish(product, result)
 
@@ -167,7 +167,7 @@ class ManifestWork:
             "manifest",
             [work.signature for work in self._shaders],
             [(job.source, job.output, job.variant, job.defines) for job in jobs],
-            (list(config.targets), config.targets[self._target].outputs, config.pipelines),
+            (list(config.targets), config.targets[self.target].outputs, config.pipelines),
         )
 
     def build(self) -> None:
@@ -175,9 +175,9 @@ class ManifestWork:
 
         self._unlisted.clear()
         builder = Builder(self.project, _scheduler(), "SCons")
-        result = builder.build(Selection([self._target]))
+        result = builder.build(Selection([self.target]))
         with builder.transaction([]) as retired:
             builder.retire_targets(retired)
         _report(result.messages)
         if not result.ok:
-            raise ShaderError(f"target {self._target} failed")
+            raise ShaderError(f"target {self.target} failed")

@@ -44,6 +44,10 @@ class SourceTree:
         """Where the content for `path` really is. SCons overrides this for its variant folders."""
         return path
 
+    def places(self, path: str) -> list[str]:
+        """Every file that `locate` may choose."""
+        return [path]
+
     def forget(self, paths: Iterable[str]) -> None:
         """These are read again when next needed."""
         for path in paths:

@@ -1,0 +1,41 @@
+"""What a round did."""
+
+from typing import Any, NamedTuple
+
+from spvbuild.engine.result import Message
+
+
+class Published(NamedTuple):
+    """A file in the output folder."""
+
+    name: str
+    path: str  # absolute
+    sha256: str
+    interface: str = ""  # a hash, for shaders, where the watcher was asked for interfaces
+
+
+class Round(NamedTuple):
+    generation: int
+    changed: list[str]
+    removed: list[str]
+    failed: list[str]  # all that are failing, whichever round broke them
+    messages: list[Message]  # every open error, and this round's warnings
+    seconds: float
+    checked: dict[str, str]  # by target, in words
+    published: list[Published]  # the files that are changed, or that no earlier round had
+    manifests: dict[str, str]  # paths by name
+
+    @property
+    def errors(self) -> list[Message]:
+        return [message for message in self.messages if message.diagnostic.severity == "error"]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "generation": self.generation,
+            "changed": self.changed,
+            "removed": self.removed,
+            "failed": self.failed,
+            "ok": not self.errors,
+            "diagnostics": [message.as_json() for message in self.messages],
+            "seconds": round(self.seconds, 4),
+        }
