@@ -53,6 +53,8 @@ class Session:
         files = Files()
         if "include" in settings and not isinstance(settings["include"], str):
             settings["include"] = list(map(os.fspath, settings["include"]))
+        if isinstance(settings.get("compiler"), os.PathLike):
+            settings["compiler"] = os.path.abspath(settings["compiler"])
         template = JobTemplate(
             files,
             settings,

@@ -88,7 +88,13 @@ def _build(project: Project, options: argparse.Namespace, findings: Findings) ->
     print(_render(described, options.json).replace(stamp.SECONDS, seconds))
     # The shortcut only prints, so it must not answer for a build that has files to write.
     if result.ok and not (
-        project.files.saw_a_change or scheduler.store.trouble or options.trace or options.sarif
+        project.files.saw_a_change
+        or scheduler.store.trouble
+        or options.trace
+        or (
+            options.sarif
+            and not any(compiler and compiler.is_script for compiler in {job.compiler for job in jobs})
+        )
     ):
         again = described | {"built": 0, "cached": len(jobs), "changed": [], "removed": []}
         records = [project.files, builder.outputs, own_code()[1]]

@@ -62,7 +62,8 @@ def run(options: argparse.Namespace) -> int:
     written = [os.path.abspath(path) for path in (options.output, options.depfile) if path]
     refuse_overwriting_inputs(written, files.contents, "command line")
     if options.depfile:
-        content = depfile(options.output.replace(os.sep, "/"), _dependencies(files, written))
+        programs = [path for path, _ in job.compiler.parts] if job.compiler else []
+        content = depfile(options.output.replace(os.sep, "/"), _dependencies(files, written) + programs)
         write_if_changed(written[1], content, Files())
     if not write_if_changed(written[0], product.optimized.data, Files()):
         os.utime(written[0])  # the calling tool goes by timestamps, and would run this again

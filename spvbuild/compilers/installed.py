@@ -23,6 +23,12 @@ class Compiler(NamedTuple):
     path: str  # as it was asked for, where it was not found
     parts: tuple[tuple[str, Fingerprint | None], ...] = ()  # its files; none where it was not found
 
+    @property
+    def is_script(self) -> bool:
+        """Then its files do not show a change in the compiler that it starts; only its version does."""
+        with open(self.path, "rb") as file:
+            return file.read(2) == b"#!" or self.path.lower().endswith((".bat", ".cmd"))
+
 
 def kind_of(program: str) -> str:
     """The file's name says which arguments it takes. Empty where it does not say."""

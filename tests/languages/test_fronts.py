@@ -12,7 +12,8 @@ from spvbuild.compilers.request import Options
 from spvbuild.errors import ShaderError
 from spvbuild.sources.snapshot import Snapshot
 from support import compilers
-from support.projects import fragment
+from support.built import run
+from support.projects import Project, fragment
 from support.tools import ROOT
 
 HLSL = """#include "k.hlsli"
@@ -81,31 +82,33 @@ env.SpirvOptimize("a.spv", "a.slang", SPIRV_ENTRY="paint", SPIRV_STAGE="frag", S
     flags = "--entry paint --stage frag -I gen --register-shifts t=10 --matrix-layout row_major -X=-Wno-39001"
     project.run("optimize", "a.slang", "-o", "b.spv", "--depfile", "b.d", *flags.split())
     assert first != (project.root / "a.spv").read_bytes() == (project.root / "b.spv").read_bytes()
-    assert "gen/k.slang" in (project.root / "b.d").read_text()
+    assert all(name in (project.root / "b.d").read_text() for name in ("gen/k.slang", "slang-compiler"))
 
 
 def test_the_compiler_is_part_of_the_key_and_of_the_no_op_record(project, tmp_path, monkeypatch):
     first, second = tmp_path / "first" / "bin", tmp_path / "second" / "bin"
     monkeypatch.setenv("PATH", os.pathsep.join((str(first), str(second), os.environ["PATH"])))
-    dxc = compilers.dxc(second)
-    library = tmp_path / "second" / "lib" / "libdxcompiler.so"
-    library.parent.mkdir()
-    library.write_text("1")
+    script, dxc, library = compilers.dxc(tmp_path), second / "dxc", second.parent / "lib" / "libdxcompiler.so"
+    launcher = f'#include <unistd.h>\nint main(int n, char **words) {{ return execv("{script}", words); }}'
+    Project(second.parent).write({"bin/dxc.c": launcher, "lib/libdxcompiler.so": "1"})
+    run("cc", second / "dxc.c", "-o", dxc)
     project.write(DXC_FILES)
 
     def compiles():
         project.build()
-        return sum(len(log.read_text().splitlines()) for log in tmp_path.glob("*/bin/dxc.log"))
+        return len((tmp_path / "dxc.log").read_text().splitlines())
 
     assert (compiles(), compiles()) == (1, 1)
     library.write_text("2")
     assert compiles() == 2
-    dxc.write_text(dxc.read_text() + "\n")
+    dxc.write_bytes(dxc.read_bytes() + b"\0")
     assert compiles() == 3
-    shutil.copytree(second.parent, first.parent, ignore=lambda *_: ["dxc.log"])  # the same one, elsewhere
+    shutil.copytree(second.parent, first.parent)  # the same one, earlier on PATH
     assert compiles() == 3
-    (first / "dxc").write_text(dxc.read_text() + "\n")
+    (first / "dxc").write_text(f'#!/bin/sh\nexec "{script}" "$@"\n')
     assert compiles() == 4
+    script.write_text(script.read_text().replace('"test"', '"newer"'))  # only the version shows this
+    assert compiles() == 5
 
 
 def test_dxc_gets_the_settings_and_only_hlsl(build, tmp_path):
@@ -143,7 +146,7 @@ def test_trouble_with_the_compiler_is_not_cached(build, tmp_path):
     dxc = compilers.dxc(tmp_path)
     check = "import os\nif not os.path.exists(__file__ + '.ok'): sys.exit('no licence')\nwith open"
     dxc.write_text(dxc.read_text().replace("with open", check))
-    settings = {"compiler": str(dxc), "entry": "paint", "stage": "frag", "include": ["lib"]}
+    settings = {"compiler": dxc, "entry": "paint", "stage": "frag", "include": ["lib"]}
     with pytest.raises(ShaderError, match="dxc failed with status 1: no licence"):
         build(DXC_FILES, **settings)
     (tmp_path / "dxc.ok").touch()
