@@ -30,8 +30,9 @@ class Shader(NamedTuple):
 class Session:
     """Keeps the workers warm between calls. Files are read afresh on each. Threads may share one."""
 
-    def __init__(self, workers: int | None = None) -> None:
-        self._scheduler = open_scheduler(workers)
+    def __init__(self, workers: int | None = None, *, cluster: str | None = None) -> None:
+        """`cluster` is the address of a Dask scheduler, which then runs the cache misses."""
+        self._scheduler = open_scheduler(workers, cluster=cluster)
 
     def build(
         self,
@@ -70,9 +71,8 @@ class Session:
         messages = group_messages([(job, product.diagnostics)], root)
         if product.optimized is None:
             raise ShaderError("\n".join(map(str, messages)))
-        return Shader(
-            product.optimized.data, product.optimized.meta["needs"], [m.diagnostic for m in messages]
-        )
+        diagnostics = [message.diagnostic for message in messages] + self._scheduler.warnings()
+        return Shader(product.optimized.data, product.optimized.meta["needs"], diagnostics)
 
     def close(self) -> None:
         self._scheduler.close()
@@ -84,9 +84,11 @@ class Session:
         self.close()
 
 
-def build(config: Path = DEFAULT_CONFIG, *, workers: int | None = None, **choices: Any) -> BuildResult:
+def build(
+    config: Path = DEFAULT_CONFIG, *, workers: int | None = None, cluster: str | None = None, **choices: Any
+) -> BuildResult:
     """`Session.build` in a session of its own."""
-    with Session(workers) as session:
+    with Session(workers, cluster=cluster) as session:
         return session.build(config, **choices)
 
 

@@ -9,6 +9,10 @@ from spvbuild.diagnostics import Diagnostic
 
 _MAGIC = b"SPVC\x01"  # the last byte is the version; an entry of another version is a miss
 _HEADER = struct.Struct(f"<{len(_MAGIC)}s32sI")
+MAX_SHARED_BYTES = 64 << 20  # of an entry from another machine, unpacked
+
+# Marks in `meta`: it is from an archive and not yet checked; its module is from elsewhere and not yet validated.
+IMPORTED, UNVALIDATED = "imported", "unvalidated"
 
 
 class Entry(NamedTuple):
@@ -26,6 +30,11 @@ class Entry(NamedTuple):
 
 def failure(*diagnostics: Diagnostic) -> Entry:
     return Entry({"diagnostics": diagnostics})
+
+
+def transient_failure(message: str) -> Entry:
+    """For a cause that may pass, so it is not remembered."""
+    return Entry({"diagnostics": [Diagnostic("error", message)], "transient": True})
 
 
 def _checksum(key: str, meta_size: int, body: bytes) -> bytes:

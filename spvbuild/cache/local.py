@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -42,6 +43,7 @@ class LocalStore:
         size = os.environ.get("SPVBUILD_CACHE_SIZE") or DEFAULT_MAX_SIZE
         self.max_size = parse_size(size, "SPVBUILD_CACHE_SIZE")
         self.counts: Counter[str] = Counter()  # since the last `settle`
+        self._counting = threading.Lock()
         self.trouble = ""  # why entries cannot be written; a build goes on without them
         self._entries = os.path.join(self.folder, "entries")
         self._ledger = os.path.join(self.folder, "spvbuild-ledger.jsonl")
@@ -49,23 +51,39 @@ class LocalStore:
     def _path(self, key: str) -> str:
         return f"{self._entries}{os.sep}{key[0]}{os.sep}{key}"
 
+    def count(self, name: str, amount: int = 1) -> None:
+        with self._counting:
+            self.counts[name] += amount
+
+    def read(self, key: str) -> Entry | None:
+        try:
+            with open(self._path(key), "rb", buffering=0) as file:
+                return decode(key, file.readall())
+        except OSError:
+            return None
+
     def get(self, key: str) -> Entry | None:
-        path = self._path(key)
-        entry = None
-        with contextlib.suppress(OSError):  # absent, or a read-only cache that cannot note the use
-            with open(path, "rb", buffering=0) as file:
-                entry = decode(key, file.readall())
-            os.utime(path)
-        self.counts["local hits" if entry else "local misses"] += 1
+        """`read`, and notes the use."""
+        if entry := self.read(key):
+            with contextlib.suppress(OSError):  # a read-only cache
+                os.utime(self._path(key))
+        self.count("local hits" if entry else "local misses")
         return entry
 
-    def put(self, key: str, entry: Entry) -> None:
+    def put(self, key: str, entry: Entry) -> bool:
         stored = encode(key, entry)
         try:
             write_atomically(self._path(key), stored)
-            self.counts["bytes"] += len(stored)
         except OSError as error:
             self.trouble = f"results are not cached: cannot write to {self.folder}: {error.strerror}"
+            return False
+        self.count("bytes", len(stored))
+        return True
+
+    def keys_by_last_use(self) -> list[str]:
+        """The latest first."""
+        names = ((os.path.basename(file.path), file.path) for file in sorted(self.files(), reverse=True))
+        return [name for name, path in names if len(name) == 64 and path == self._path(name)]
 
     def files(self) -> Iterator[StoredFile]:
         for area in _AREAS:

@@ -10,6 +10,7 @@ import time
 from typing import Any
 
 from spvbuild.cache.keys import own_code
+from spvbuild.cache.shared.settings import WRITE, is_on
 from spvbuild.cli import stamp
 from spvbuild.cli.progress import Progress
 from spvbuild.cli.selection import add_selection_arguments, selection_of
@@ -30,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-n", "--dry-run", action="store_true", help="list the jobs, and build nothing")
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
     parser.add_argument("--trace", type=side_file, metavar="FILE", help="also write a trace for Perfetto")
+    parser.add_argument("--cluster", metavar="ADDRESS", help="run the cache misses on this Dask scheduler")
     add_sarif_argument(parser)
 
 
@@ -72,7 +74,7 @@ def _build(project: Project, options: argparse.Namespace, findings: Findings) ->
     if options.dry_run:
         _list_jobs(project, jobs, options.json)
         return 0
-    with open_scheduler(options.jobs) as scheduler, Progress(len(jobs)) as progress:
+    with open_scheduler(options.jobs, cluster=options.cluster) as scheduler, Progress(len(jobs)) as progress:
         builder = Builder(project, scheduler)
         result = builder.build(selection, progress.advance)
     if options.trace:
@@ -86,16 +88,12 @@ def _build(project: Project, options: argparse.Namespace, findings: Findings) ->
     sys.stderr.write(messages)
     seconds = f"{time.perf_counter() - options.started:.2f}"
     print(_render(described, options.json).replace(stamp.SECONDS, seconds))
-    # The shortcut only prints, so it must not answer for a build that has files to write.
-    if result.ok and not (
-        project.files.saw_a_change
-        or scheduler.store.trouble
-        or options.trace
-        or (
-            options.sarif
-            and not any(compiler and compiler.is_script for compiler in {job.compiler for job in jobs})
-        )
-    ):
+    # The shortcut only prints, so it must not answer for a build that has files to write or to upload.
+    # Nor must it repeat a warning about a cache or a cluster.
+    has_more_to_do = options.trace or options.sarif or is_on(project.files.getenv(WRITE))
+    has_warned = scheduler.store.trouble or scheduler.supply.has_warned
+    runs_a_script = any(compiler and compiler.is_script for compiler in {job.compiler for job in jobs})
+    if result.ok and not (project.files.saw_a_change or runs_a_script or has_more_to_do or has_warned):
         again = described | {"built": 0, "cached": len(jobs), "changed": [], "removed": []}
         records = [project.files, builder.outputs, own_code()[1]]
         stamp.save(options.arguments, records, _render(again, options.json), messages)

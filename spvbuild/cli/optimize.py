@@ -57,6 +57,8 @@ def run(options: argparse.Namespace) -> int:
         product = produce_checked(job, SourceTree(template.config.root, files), devices, scheduler)
     for message in group_messages([(job, product.diagnostics)], template.config.root):
         print(message, file=sys.stderr)
+    for warning in scheduler.warnings():
+        print(warning.format(), file=sys.stderr)
     if product.optimized is None:
         return 1
     written = [os.path.abspath(path) for path in (options.output, options.depfile) if path]

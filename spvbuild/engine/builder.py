@@ -75,6 +75,9 @@ class Builder:
                 self.remove_stale(targets, result)
                 if not selection.targets:
                     self.retire_targets(result)
+        self.scheduler.supply.finish_uploads()  # the outputs are there already, and their folder is unlocked
+        late = [Message(warning, []) for warning in self.scheduler.warnings()]
+        result.messages += [message for message in late if message not in result.messages]
         result.messages[:0] = [Message(warning, []) for warning in self.project.warnings]
         return result
 
@@ -100,8 +103,7 @@ class Builder:
                     except OSError as error:
                         problems.append(write_error(error))
                 self._history.save(time.perf_counter() - start)
-        if self.scheduler.store.trouble:
-            problems.append(Diagnostic("warning", self.scheduler.store.trouble))
+        problems += self.scheduler.warnings()
         reports = ((outcome.job, outcome.diagnostics) for outcome in result.outcomes)
         result.messages[:0] = group_messages(reports, self.project.config.root)
         result.messages += [Message(problem, []) for problem in dict.fromkeys(problems)]

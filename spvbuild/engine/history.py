@@ -187,7 +187,7 @@ class Recorder:
             size = file.tell()
             file.seek(0)
             first_line = file.read(20).partition(b"\n")[0]
-        self._store.counts["bytes"] += len(line)
+        self._store.count("bytes", len(line))
         compacted = int(first_line) if first_line.isdigit() else 0
         # A watcher's small round never pays for the whole project.
         is_affordable = not self._has_saved or len(line) * 20 > size

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from spvbuild.cache.entry import Entry
+from spvbuild.cache.entry import UNVALIDATED, Entry
 from spvbuild.cache.keys import make_key
 from spvbuild.compilers.installed import identity
 from spvbuild.compilers.request import Options
@@ -86,7 +86,7 @@ def input_key(job: Job, tree: SourceTree) -> str:
     return make_key("job", source.snapshot.key, compile_options(job, source), recipe_of(job))
 
 
-def _compile(product: Product, tree: SourceTree) -> Plan[Entry]:
+def _compile(product: Product, tree: SourceTree, doubted: str) -> Plan[Entry]:
     job = product.job
     if job.language == "spv":
         binary = native_order(tree.binary(job.path))
@@ -117,7 +117,7 @@ def _compile(product: Product, tree: SourceTree) -> Plan[Entry]:
             key = make_key(
                 "compile text", text.meta["sha256"], source.snapshot.name, options._replace(defines=())
             )
-    return (yield from product.take(Step(key, task)))
+    return (yield from product.take(Step(key, task, doubted=doubted)))
 
 
 def optimize_step(binary: bytes, sha256: str, recipe: Recipe) -> Step:
@@ -125,10 +125,10 @@ def optimize_step(binary: bytes, sha256: str, recipe: Recipe) -> Step:
     return Step(make_key("optimize", sha256, recipe), task)
 
 
-def produce(job: Job, tree: SourceTree, *, reflect: bool = False) -> Plan[Product]:
+def produce(job: Job, tree: SourceTree, *, reflect: bool = False, doubted: str = "") -> Plan[Product]:
     product = Product(job)
     try:
-        compiled = yield from _compile(product, tree)
+        compiled = yield from _compile(product, tree, doubted)
     except (UnreadableFile, ShaderError) as error:
         cause = error.cause if isinstance(error, UnreadableFile) else str(error)
         product.diagnostics.append(Diagnostic("error", cause))
@@ -137,6 +137,9 @@ def produce(job: Job, tree: SourceTree, *, reflect: bool = False) -> Plan[Produc
         return product
     product.compiled = compiled.data
     optimized = yield from product.take(optimize_step(compiled.data, compiled.meta["sha256"], recipe_of(job)))
+    if optimized.failed and UNVALIDATED in compiled.meta and not doubted:
+        # The fault may be in the module that another machine gave us, and not in the shader.
+        return (yield from produce(job, tree, reflect=reflect, doubted=compiled.meta["sha256"]))
     if reflect and not optimized.failed:
         key = make_key("reflect", optimized.meta["sha256"], compiled.meta["sha256"])
         task = Task("reflect", (optimized.data, compiled.data), size=len(compiled.data), finishes_job=True)

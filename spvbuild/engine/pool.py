@@ -1,20 +1,16 @@
 """Local workers. They start when there is work, and a crash or a limit costs only the task at fault."""
 
 import heapq
-import itertools
 import math
 import os
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
-from spvbuild.cache.entry import Entry
+from spvbuild.cache.entry import transient_failure
 from spvbuild.cache.local import parse_size
-from spvbuild.diagnostics import Diagnostic
-from spvbuild.engine.executor import Done, Task
+from spvbuild.engine.executor import Done, Queued, Task, seconds_setting
 from spvbuild.engine.process import WorkerLost, WorkerProcess
-from spvbuild.errors import UsageError
 
 DEFAULT_JOB_SECONDS = 120
 DEFAULT_JOB_MEMORY = "2G"
@@ -36,39 +32,22 @@ def usable_cores() -> int:
     return min(cores, math.ceil(quota / period))
 
 
-def _job_seconds() -> float:
-    text = os.environ.get("SPVBUILD_JOB_SECONDS") or str(DEFAULT_JOB_SECONDS)
-    try:
-        return float(text)
-    except ValueError:
-        raise UsageError(f"SPVBUILD_JOB_SECONDS: '{text}' is not a number") from None
-
-
-class _Queued(NamedTuple):
-    rank: tuple[bool, int, int]
-    task: Task
-    done: Done
-    wanted: Callable[[], bool]
-    is_retry: bool = False
-
-
 class _Slot:
     """One worker, and the thread that feeds it."""
 
     process: WorkerProcess | None = None
     busy_since: float | None = None
-    running: _Queued | None = None
+    running: Queued | None = None
     verdict = ""  # set by the patrol before it kills the process
 
 
 class LocalPool:
     def __init__(self, workers: int | None = None) -> None:
         self._limit = workers or usable_cores()
-        self._seconds = _job_seconds()
+        self._seconds = seconds_setting("SPVBUILD_JOB_SECONDS", DEFAULT_JOB_SECONDS)
         memory = os.environ.get("SPVBUILD_JOB_MEMORY") or DEFAULT_JOB_MEMORY
         self._memory = parse_size(memory, "SPVBUILD_JOB_MEMORY")
-        self._queue: list[_Queued] = []
-        self._order = itertools.count()
+        self._queue: list[Queued] = []
         self._work = threading.Condition()
         self._started_work = threading.Event()
         self._slots: list[_Slot] = []
@@ -78,8 +57,7 @@ class LocalPool:
 
     def submit(self, task: Task, done: Done, wanted: Callable[[], bool] = lambda: True) -> None:
         with self._work:
-            rank = (not task.finishes_job, -task.size, next(self._order))
-            heapq.heappush(self._queue, _Queued(rank, task, done, wanted))
+            heapq.heappush(self._queue, Queued.of(task, done, wanted))
             if len(self._queue) > self._idle and len(self._slots) < self._limit:
                 self._add_slot()
             self._work.notify()
@@ -103,12 +81,12 @@ class LocalPool:
         for thread in self._threads:
             thread.join()
 
-    def _take_batch(self) -> list[_Queued]:
+    def _take_batch(self) -> list[Queued]:
         with self._work:
             while not self._queue and not self._closed:
                 self._work.wait()
             self._idle -= 1
-            batch: list[_Queued] = []
+            batch: list[Queued] = []
             share = min(_BATCH_TASKS, max(1, len(self._queue) // (2 * self._limit)))
             size = 0
             while self._queue and len(batch) < share and size < _BATCH_BYTES:
@@ -126,12 +104,12 @@ class LocalPool:
         if slot.process:
             slot.process.stop()
 
-    def _run(self, slot: _Slot, batch: list[_Queued]) -> None:
+    def _run(self, slot: _Slot, batch: list[Queued]) -> None:
         try:
             process = slot.process = slot.process or WorkerProcess()
         except OSError as error:
             for queued in batch:
-                queued.done(_lost(f"cannot start a worker: {error.strerror}"))
+                queued.done(transient_failure(f"cannot start a worker: {error.strerror}"))
             return
         answered = 0
         try:
@@ -152,18 +130,18 @@ class LocalPool:
         finally:
             slot.busy_since, slot.running, slot.verdict = None, None, ""
 
-    def _recover(self, unanswered: list[_Queued], verdict: str, ending: str) -> None:
+    def _recover(self, unanswered: list[Queued], verdict: str, ending: str) -> None:
         """Results come in order, so the first unanswered task was the one running."""
         suspect, *rest = unanswered
         activity = _ACTIVITY.get(suspect.task.function, "the compiler")
         if verdict == _UNWANTED:
             rest.append(suspect)  # it is asked again before it starts
         elif verdict:
-            suspect.done(_lost(f"{activity} {verdict}"))
-        elif suspect.is_retry:
-            suspect.done(_lost(f"{activity} crashed ({ending})"))
+            suspect.done(transient_failure(f"{activity} {verdict}"))
+        elif suspect.attempt > 1:
+            suspect.done(transient_failure(f"{activity} crashed ({ending})"))
         else:  # the worker may have been killed from outside
-            rest.append(suspect._replace(is_retry=True))
+            rest.append(suspect._replace(attempt=2))
         with self._work:
             for queued in rest:
                 heapq.heappush(self._queue, queued)
@@ -191,11 +169,7 @@ class LocalPool:
                     slot.verdict = verdict
                     process.kill()
 
-    def _is_in_the_way(self, running: _Queued | None, since: float) -> bool:
+    def _is_in_the_way(self, running: Queued | None, since: float) -> bool:
         """A long task that a newer save has superseded, while other work waits."""
         is_long = time.monotonic() - since > _RESTART_SECONDS
         return bool(is_long and self._queue and running and not running.wanted())
-
-
-def _lost(message: str) -> Entry:
-    return Entry({"diagnostics": [Diagnostic("error", message)], "transient": True})

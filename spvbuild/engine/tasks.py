@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from spvbuild.cache.entry import Entry, failure
+from spvbuild.cache.entry import Entry, failure, transient_failure
 from spvbuild.compilers.installed import CompilerUnavailable
 from spvbuild.compilers.request import Blobs, Options
 from spvbuild.device.needs import find_needs
@@ -16,7 +16,10 @@ from spvbuild.files import digest
 from spvbuild.passes.recipe import Recipe
 from spvbuild.passes.runner import run_recipe, trace_recipe
 from spvbuild.sources.snapshot import Snapshot
+from spvbuild.spirv.binary import native_order, version_of
+from spvbuild.spirv.environments import env_for
 from spvbuild.spirv.module import Module
+from spvbuild.toolchain.validator import required_options
 
 _WORKER = os.urandom(4).hex()  # process ids repeat across a cluster
 
@@ -39,16 +42,27 @@ def compile_source(blobs: Blobs, options: Options, snapshot: Snapshot, program: 
     return Entry({"sha256": digest(binary), "diagnostics": diagnostics}, binary)
 
 
+def _describe(binary: bytes, module: Module, options: list[str], source: bytes) -> dict[str, Any]:
+    return {
+        "sha256": digest(binary),
+        "entries": [(entry.name, entry.stage) for entry in module.entries()],
+        "needs": find_needs(module, options, source),
+        "instructions": len(module.code_opcodes()),
+    }
+
+
 def optimize(_blobs: Blobs, binary: bytes, recipe: Recipe) -> Entry:
     result = run_recipe(binary, recipe)
-    meta = {
-        "sha256": digest(result.binary),
-        "diagnostics": result.diagnostics,
-        "entries": [(entry.name, entry.stage) for entry in result.module.entries()],
-        "needs": find_needs(result.module, result.options, binary),
-        "instructions": len(result.module.code_opcodes()),
-    }
-    return Entry(meta, result.binary)
+    meta = _describe(result.binary, result.module, result.options, binary)
+    return Entry(meta | {"diagnostics": result.diagnostics}, result.binary)
+
+
+def examine(_blobs: Blobs, optimized: bytes, binary: bytes, recipe: Recipe) -> Entry:
+    """Validates what another machine gave as the result of `optimize`, and describes it afresh."""
+    if native_order(optimized) != optimized:
+        raise ShaderError("the module is byte-swapped")
+    options = required_options(optimized, env_for(version_of(optimized), recipe.env))
+    return Entry(_describe(optimized, Module(optimized), options, binary))
 
 
 def reflect(_blobs: Blobs, shipped: bytes, named: bytes) -> Entry:
@@ -83,7 +97,7 @@ def time_warm(blobs: Blobs, function: str, arguments: tuple[Any, ...]) -> Entry:
 
 _FUNCTIONS: dict[str, Callable[..., Entry]] = {
     function.__name__: function
-    for function in (preprocess, compile_source, optimize, reflect, trace, disassemble, time_warm)
+    for function in (preprocess, compile_source, optimize, examine, reflect, trace, disassemble, time_warm)
 }
 
 
@@ -92,11 +106,17 @@ def perform(function: str, arguments: tuple[Any, ...], blobs: Blobs) -> Entry:
     try:
         entry = _FUNCTIONS[function](blobs, *arguments)
     except CompilerUnavailable as error:
-        return Entry({"diagnostics": [Diagnostic("error", str(error))], "transient": True})
+        return Entry(
+            {
+                "diagnostics": [Diagnostic("error", str(error))],
+                "transient": True,
+                "compiler unavailable": True,
+            }
+        )
     except ShaderError as error:
         entry = failure(Diagnostic("error", str(error)))
     except Exception as error:  # a bug must fail one shader, not the build
         message = f"internal error in {function}: {type(error).__name__}: {error}"
-        return Entry({"diagnostics": [Diagnostic("error", message)], "transient": True})
+        return transient_failure(message)
     entry.meta["ran"] = (round(time.perf_counter() - start, 6), round(started, 6), _WORKER)
     return entry

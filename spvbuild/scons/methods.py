@@ -9,6 +9,7 @@ import SCons.Node
 import SCons.Node.FS
 import SCons.Util
 
+from spvbuild.cache.shared.settings import fills_shared_cache
 from spvbuild.config import schema
 from spvbuild.config.job import output_stem
 from spvbuild.config.loader import DEFAULT_CONFIG, load_config
@@ -36,9 +37,10 @@ def _tree(root: str) -> NodeTree:
 
 
 def _with_variables(env: Any, variables: Mapping[str, Any]) -> Any:
+    known = [*_VARIABLES, "SPIRV_CLUSTER"]
     for name in variables:
-        if name.startswith("SPIRV_") and name not in _VARIABLES:
-            raise UsageError(f"unknown variable '{name}'{suggestion(name, list(_VARIABLES))}")
+        if name.startswith("SPIRV_") and name not in known:
+            raise UsageError(f"unknown variable '{name}'{suggestion(name, known)}")
     return env.Override(variables)
 
 
@@ -78,6 +80,10 @@ def _settings(env: Any, folder: Any) -> dict[str, Any]:
     return found
 
 
+def _cluster(env: Any) -> str:
+    return str(env.subst(str(env.get("SPIRV_CLUSTER") or "")))
+
+
 def _name_or_node(path: Any) -> Any:
     return (
         os.fspath(path) if isinstance(path, os.PathLike) and not isinstance(path, SCons.Node.Node) else path
@@ -109,7 +115,7 @@ def _bind(env: Any, folder: Any, source: Any) -> Binding:
         # Includes are looked up beside the node, where generated headers are; names come from the original.
         job = template.job(content_path(source))._replace(path=source.get_abspath())
     tree.known[job.path] = source
-    return Binding(job, tree, platform)
+    return Binding(job, tree, platform, _cluster(env))
 
 
 def _default_target(env: Any, folder: Any, source: Any) -> Any:
@@ -157,14 +163,19 @@ def spirv_optimize(env: Any, target: Any = None, source: Any = None, **variables
 def _declare_target(env: Any, project: Project, name: str) -> list[Any]:
     folder = os.path.join(project.config.output, name)
     platform = Platform(project.config.targets[name], project.files)
+    cluster = _cluster(env)
     outputs, works = [], []
     for job in project.select(Selection([name])):
         outputs.append(env.fs.File(os.path.join(folder, job.output)))
-        works.append(ShaderWork(outputs[-1].get_abspath(), partial(Binding, job, project.tree, platform)))
+        works.append(
+            ShaderWork(outputs[-1].get_abspath(), partial(Binding, job, project.tree, platform, cluster))
+        )
         declare(env, outputs[-1:], [env.fs.File(job.path)], works[-1], scan=job.language != "spv")
     derived = project.expected_paths(name)[len(outputs) :]
     described = [env.fs.File(os.path.join(folder, path)) for path in (MANIFEST, *derived)]
-    declare(env, described, outputs, ManifestWork(project, name, works), scan=False)
+    declare(env, described, outputs, ManifestWork(project, name, works, cluster), scan=False)
+    if fills_shared_cache():  # its action looks every job up, and so uploads those that are up to date
+        env.AlwaysBuild(described)
     if os.path.exists(described[0].get_abspath()):
         env.NoCache(
             described

@@ -25,6 +25,14 @@ def _declared(path: str) -> Any:
     return node
 
 
+def mirrored(path: str) -> str:
+    """The path in the source folder that a variant folder's path stands for. Reads no file, and scans none."""
+    folder = os.path.dirname(path)
+    while not isinstance(node := _declared(folder), SCons.Node.FS.Dir) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    return os.path.join(node.srcnode().get_abspath(), os.path.relpath(path, folder)) if node else path
+
+
 def _find(path: str) -> Any:
     """The node of a file that exists or will be built, here or in the folder that this one mirrors."""
     node = _declared(path)

@@ -5,11 +5,13 @@ import contextlib
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 import SCons.Action
+import SCons.Errors
 
 from spvbuild.cache.keys import make_key
 from spvbuild.config.job import Job
@@ -27,23 +29,30 @@ from spvbuild.files import Files, UnreadableFile
 from spvbuild.sources.tree import SourceTree
 
 _lock = threading.RLock()  # actions run on threads under -j
-_schedulers: list[Scheduler] = []
+_schedulers: dict[str, Scheduler] = {}  # by cluster
 _recorders: dict[str, Recorder] = {}
+_declared: list["ShaderWork"] = []
+_actions: Counter[str] = Counter()  # by cluster
 _reported: set[Diagnostic] = set()
 
 
-def _scheduler() -> Scheduler:
+def _scheduler(cluster: str) -> Scheduler:
     with _lock:
-        if not _schedulers:
-            _schedulers.append(open_scheduler())
-            atexit.register(_schedulers[0].close)
-        return _schedulers[0]
+        if cluster not in _schedulers:
+            _schedulers[cluster] = open_scheduler(cluster=cluster)
+            atexit.register(_close, _schedulers[cluster])
+        return _schedulers[cluster]
 
 
-def _record(root: str, output: str, product: Product) -> None:
+def _close(scheduler: Scheduler) -> None:
+    scheduler.close()
+    _report(Message(warning, []) for warning in scheduler.warnings())
+
+
+def _record(root: str, output: str, product: Product, scheduler: Scheduler) -> None:
     with _lock:
         if root not in _recorders:
-            recorder = _recorders[root] = Recorder(root, "SCons", _scheduler().store)
+            recorder = _recorders[root] = Recorder(root, "SCons", scheduler.store)
             started = time.perf_counter()
             atexit.register(lambda: recorder.save(time.perf_counter() - started))
         sha256 = product.optimized.meta["sha256"] if product.optimized else ""
@@ -88,6 +97,7 @@ class Binding(NamedTuple):
     job: Job
     tree: SourceTree
     platform: Platform
+    cluster: str  # the address of a Dask scheduler, or empty
 
 
 class ShaderWork:
@@ -95,6 +105,7 @@ class ShaderWork:
         self.output = output
         self._bind = bind
         self.manifest: ManifestWork | None = None
+        _declared.append(self)
 
     @cached_property
     def binding(self) -> Binding:
@@ -107,7 +118,7 @@ class ShaderWork:
     @cached_property
     def signature(self) -> str:
         """Made from the content of the inputs, since SCons may trust a timestamp."""
-        job, tree, platform = self.binding
+        job, tree, platform, _ = self.binding
         try:
             inputs = input_key(job, tree)
         except UnreadableFile as error:
@@ -119,14 +130,16 @@ class ShaderWork:
     def build(self) -> None:
         from spvbuild.engine.folder import write_if_changed
 
-        job, tree, platform = self.binding
+        job, tree, platform, cluster = self.binding
         platform.announce()
-        product = produce_checked(job, tree, platform.check(), _scheduler())
-        _record(tree.root, self.output, product)
+        scheduler = _scheduler(cluster)
+        if cluster:
+            _feed_cluster(cluster)
+        product = produce_checked(job, tree, platform.check(), scheduler)
+        _record(tree.root, self.output, product, scheduler)
         if product.diagnostics:
             _report(group_messages([(job, product.diagnostics)], tree.root))
-        if trouble := _scheduler().store.trouble:
-            _report([Message(Diagnostic("warning", trouble), [])])
+        _report(Message(warning, []) for warning in scheduler.warnings())
         if product.optimized is None:
             raise ShaderError(f"{job.source} [{job.context}] failed")
         write_if_changed(self.output, product.optimized.data, Files())
@@ -134,11 +147,28 @@ class ShaderWork:
             self.manifest.note_written(job)
 
 
+def _feed_cluster(cluster: str) -> None:
+    """Not on the first action: a build of one shader has nothing to gain."""
+    from spvbuild.scons.lookahead import start_lookahead
+
+    with _lock:
+        _actions[cluster] += 1
+        if _actions[cluster] != 2:
+            return
+    jobs = []
+    for work in _declared:
+        with contextlib.suppress(SCons.Errors.UserError):  # SCons reports it, if it wants this target
+            if work.binding.cluster == cluster:
+                jobs.append((work.binding.job, work.binding.tree.root))
+    start_lookahead(jobs, _scheduler(cluster))
+
+
 class ManifestWork:
     """A target's manifest and derived files. The shaders are built by then, so each job is a cache hit."""
 
-    def __init__(self, project: Project, target: str, shaders: list[ShaderWork]) -> None:
+    def __init__(self, project: Project, target: str, shaders: list[ShaderWork], cluster: str) -> None:
         self.project, self.target, self._shaders = project, target, shaders
+        self._cluster = cluster
         self._unlisted: list[Job] = []
         for shader in shaders:
             shader.manifest = self
@@ -154,7 +184,7 @@ class ManifestWork:
         from spvbuild.engine.builder import Builder
 
         if self._unlisted:
-            builder = Builder(self.project, _scheduler(), "SCons")
+            builder = Builder(self.project, _scheduler(self._cluster), "SCons")
             with contextlib.suppress(SpvbuildError, OSError), builder.transaction([self.target]) as result:
                 for product in builder.products(self._unlisted):
                     builder.publish(product, result)
@@ -174,7 +204,7 @@ class ManifestWork:
         from spvbuild.engine.builder import Builder
 
         self._unlisted.clear()
-        builder = Builder(self.project, _scheduler(), "SCons")
+        builder = Builder(self.project, _scheduler(self._cluster), "SCons")
         result = builder.build(Selection([self.target]))
         with builder.transaction([]) as retired:
             builder.retire_targets(retired)

@@ -1,0 +1,36 @@
+"""A shared cache in a folder, such as a network mount."""
+
+import os
+
+from spvbuild.cache.entry import MAX_SHARED_BYTES
+from spvbuild.cache.shared.remote import RemoteError
+from spvbuild.cache.shared.settings import SharedSettings
+from spvbuild.files import write_atomically
+
+
+class FolderRemote:
+    def __init__(self, settings: SharedSettings) -> None:
+        self._folder, self._is_ours_to_make = settings.location, settings.writes
+
+    def get(self, key: str) -> bytes | None:
+        try:
+            with open(os.path.join(self._folder, key), "rb") as file:
+                return file.read(min(os.fstat(file.fileno()).st_size, MAX_SHARED_BYTES + 1))
+        except FileNotFoundError:
+            if self._is_ours_to_make or os.path.isdir(self._folder):
+                return None
+            raise RemoteError("there is no such folder") from None
+        except OSError as error:
+            raise RemoteError(error.strerror) from None
+
+    def has(self, key: str) -> bool:
+        return os.path.exists(os.path.join(self._folder, key))
+
+    def put(self, key: str, packed: bytes) -> None:
+        try:
+            write_atomically(os.path.join(self._folder, key), packed)
+        except OSError as error:
+            raise RemoteError(error.strerror) from None
+
+    def close(self) -> None:
+        pass
