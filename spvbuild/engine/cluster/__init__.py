@@ -1,6 +1,8 @@
 """Runs tasks on Dask distributed. `client` is the build's side, and `node` the side of a Dask worker."""
 
 import importlib.util
+import logging
+import sys
 from collections.abc import Callable
 
 from spvbuild.engine.executor import Executor
@@ -10,6 +12,11 @@ from spvbuild.errors import UsageError
 def open_cluster(address: str, warn: Callable[[str], None]) -> Executor:
     if not importlib.util.find_spec("distributed"):
         raise UsageError("a cluster needs Dask: pip install 'spvbuild[cluster]'")
+    is_ours_alone = "distributed" not in sys.modules
     from spvbuild.engine.cluster.client import ClusterExecutor
 
+    if (
+        is_ours_alone
+    ):  # it logs a traceback for each closed connection; the executor reports those that matter
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
     return ClusterExecutor(address, warn)
