@@ -92,7 +92,9 @@ def _build(project: Project, options: argparse.Namespace, findings: Findings) ->
     # Nor must it repeat a warning about a cache or a cluster.
     has_more_to_do = options.trace or options.sarif or is_on(project.files.getenv(WRITE))
     has_warned = scheduler.store.trouble or scheduler.supply.has_warned
-    runs_a_script = any(compiler and compiler.is_script for compiler in {job.compiler for job in jobs})
+    runs_a_script = result.ok and any(
+        compiler and compiler.is_script for compiler in {job.compiler for job in jobs}
+    )
     if result.ok and not (project.files.saw_a_change or runs_a_script or has_more_to_do or has_warned):
         again = described | {"built": 0, "cached": len(jobs), "changed": [], "removed": []}
         records = [project.files, builder.outputs, own_code()[1]]
