@@ -58,6 +58,7 @@ SETTINGS = {
     "defines": _DEFINES.about("Macros. true defines 1; false leaves the macro undefined."),
     "include": _PATHS.about("Folders searched by #include, in order."),
     "debug": BOOLEAN.about("Compile with line numbers and source text."),
+    "warnings_as_errors": BOOLEAN.about("Fail a shader on a compiler's warning."),
     "optional": BOOLEAN.about("Build the shader even where a device cannot run it."),
     "drop_unused": BOOLEAN.about("Let passes remove unused resources, inputs and block members."),
     "allow_extensions": list_of(_IDENTIFIER).about("SPIR-V extensions under which every stock pass may run."),

@@ -22,6 +22,7 @@ class Settings(NamedTuple):
     include: tuple[str, ...] = ()  # absolute
     debug: bool = False
     optional: bool = False
+    warnings_as_errors: bool = False
     hlsl: HlslSettings = HlslSettings()
 
 
@@ -104,6 +105,5 @@ def make_settings(layer: Layer, root: str, files: Files, place: Place) -> Settin
         flags=layer.get("compiler_flags", ()),
         **{key: layer[key] for key in ("matrix_layout", "shader_model") if key in layer},
     )
-    return Settings(
-        recipe, layer.get("include", ()), layer.get("debug", False), layer.get("optional", False), hlsl
-    )
+    own = {key: layer[key] for key in ("include", "debug", "optional", "warnings_as_errors") if key in layer}
+    return Settings(recipe, hlsl=hlsl, **own)

@@ -83,7 +83,8 @@ def input_key(job: Job, tree: SourceTree) -> str:
     if job.language == "spv":
         return make_key("job", digest(tree.binary(job.path)), recipe_of(job))
     source = tree.source(job.path, job.settings.include)
-    return make_key("job", source.snapshot.key, compile_options(job, source), recipe_of(job))
+    options = compile_options(job, source)
+    return make_key("job", source.snapshot.key, options, recipe_of(job), job.settings.warnings_as_errors)
 
 
 def _compile(product: Product, tree: SourceTree, doubted: str) -> Plan[Entry]:
@@ -133,7 +134,12 @@ def produce(job: Job, tree: SourceTree, *, reflect: bool = False, doubted: str =
         cause = error.cause if isinstance(error, UnreadableFile) else str(error)
         product.diagnostics.append(Diagnostic("error", cause))
         return product
-    if compiled.failed:
+    if job.settings.warnings_as_errors:
+        product.diagnostics = [
+            each._replace(severity="error") if each.severity == "warning" else each
+            for each in product.diagnostics
+        ]
+    if has_errors(product.diagnostics):
         return product
     product.compiled = compiled.data
     optimized = yield from product.take(optimize_step(compiled.data, compiled.meta["sha256"], recipe_of(job)))

@@ -49,6 +49,8 @@ def test_a_hit_replays_warnings(project):
     assert project.run("build").stderr == first
     from_entries = project.run("build", "-j1")
     assert from_entries.stderr == first and "0 built, 1 cached" in from_entries.stdout
+    project.write({"spvbuild.toml": ALL_FRAGMENT_SHADERS + "warnings_as_errors = true"})
+    assert project.run("build", status=1).stderr == first.replace("warning", "error")
 
 
 def test_stats_prune_and_clear_leave_other_files_alone(project, monkeypatch):

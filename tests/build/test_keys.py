@@ -34,6 +34,7 @@ CHOICES = {
     "drop_unused": [False, True],
     "float_controls": [{}, {"32": {"rounding": "rtz"}}],
     "image_formats": [{}, {"*": "rgba8"}],
+    "allow_extensions": [[], ["SPV_KHR_untyped_pointers"]],
     "stage": ["comp", "frag"],
     "entry": ["main", "other"],
 }
@@ -67,8 +68,16 @@ def test_each_setting_changed_singly_gives_what_an_uncached_build_does(project, 
 
 
 def test_the_choices_above_cover_the_settings_of_a_glsl_shader():
-    elsewhere = {"devices", "optional", "language", "allow_extensions"}
-    assert OVERRIDES.keys() - CHOICES.keys() == elsewhere
+    in_no_key = {"devices", "optional", "warnings_as_errors"}
+    of_other_languages = {
+        "language",
+        "compiler",
+        "compiler_flags",
+        "register_shifts",
+        "matrix_layout",
+        "shader_model",
+    }
+    assert OVERRIDES.keys() - CHOICES.keys() == in_no_key | of_other_languages
 
 
 PIECES = [
