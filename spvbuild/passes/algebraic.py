@@ -6,13 +6,12 @@ from spvbuild.passes.rules.rewriter import Rewriter
 from spvbuild.passes.rules.table import Table, builtin_table
 from spvbuild.passes.rules.vectors import Vectors
 from spvbuild.spirv.editing import Editor, Handler
+from spvbuild.spirv.effects import PURE
 from spvbuild.spirv.instruction import Inst
 from spvbuild.spirv.module import Module
 from spvbuild.spirv.slicing import invariant_values
 
-OPCODES = builtin_table(False).opcodes | {
-    *(Op.CompositeConstruct, Op.CompositeInsert, Op.VectorShuffle, Op.SelectionMerge)
-}
+OPCODES = builtin_table(False).opcodes | PURE | {Op.SelectionMerge}
 
 
 def run(module: Module, argument: str) -> bool:
@@ -31,6 +30,7 @@ def simplify(module: Module, table: Table) -> bool:
 
     handlers: dict[int, Handler] = dict.fromkeys(table.opcodes, rewriter.simplify)
     editor.walk(handlers | vectors.handlers | {Op.FMul: multiply})
+    editor.suspect_unused()  # the last stock pass of `performance` leaves some
     return editor.finish()
 
 

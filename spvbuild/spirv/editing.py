@@ -149,9 +149,13 @@ class Editor:
             self._orphans.add(inst.id)
             self.changed = True
 
+    def suspect_unused(self) -> None:
+        """Makes `finish` also remove the arithmetic that nothing used to begin with."""
+        self._orphans.update([id for id, inst in self.defs.items() if inst.op in PURE])
+
     def finish(self) -> bool:
         """Patches phis, places what was emitted, and removes what died. Returns whether anything changed."""
-        if not self.changed:
+        if not self.changed and not self._orphans:
             return False
         phis = [inst for inst in self.defs.values() if inst.op == Op.Phi]
         untouched = self._replaced.keys().isdisjoint
@@ -162,6 +166,8 @@ class Editor:
         live = self._sweep_code(phis, dead)
         if any(phi.id in dead for phi in phis):  # their operands were taken to be live
             live = self._sweep_code([phi for phi in phis if phi.id not in dead], dead)
+        if not self.changed and not dead:
+            return False
         self._sweep_constants(live, dead)
         for section in (self.module.debug, self.module.annotations):
             section[:] = [i for i in section if i.op not in _ABOUT_ONE_ID or i.args[0] not in dead]

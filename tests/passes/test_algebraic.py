@@ -99,6 +99,13 @@ def test_a_branch_that_guards_something_stays(body):
     assert after(before, "algebraic") == before
 
 
+def test_unused_arithmetic_goes_but_a_volatile_load_stays():
+    before = glsl("layout(binding = 0) volatile buffer B { uint u; }; void main() { float(u) * 3; }")
+    assert work(before) == {"ConvertUToF": 1, "FMul": 1}
+    assert not work(after(before, "algebraic"))
+    assert counts(after(before, "algebraic"))["Load"] == 1
+
+
 def test_early_returns_come_back_after_merge_return(session):
     before = glsl(source("if (u < n) { F = f; return; } U = u"))
     merged = run_recipe(before, Recipe(passes=("merge-return", "ssa-rewrite", "merge-blocks"))).binary

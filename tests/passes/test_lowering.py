@@ -7,7 +7,7 @@ from itertools import product
 
 import pytest
 
-from spvbuild._bundled.grammar import Decoration, ExecutionMode, Op
+from spvbuild._bundled.grammar import Capability, Decoration, ExecutionMode, Op
 from spvbuild.device.vulkan.program import Descriptor, Program
 from spvbuild.device.vulkan.workload import Bound, Buffer, Workload
 from spvbuild.errors import UsageError
@@ -218,12 +218,15 @@ def test_unpacking_gives_the_native_result(session, name):
             assert found == pytest.approx(wanted, rel=2**-22, abs=0)
 
 
-def packed_halves(session, values, head=""):
-    _, lowered = native_and_lowered(pack_call("packHalf2x16")[1], head)
-    module = Module(lowered)  # lavapipe lacks the mode, and the lowered code has no floats left to need it
+def halves(session, name, rows, mode=None):
+    """`mode` is a capability and an execution mode, for 16 bits."""
+    head = """#extension GL_EXT_spirv_intrinsics : require
+        spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [%d], %d, 16);"""
+    _, lowered = native_and_lowered(pack_call(name)[1], head % mode if mode else "")
+    module = Module(lowered)  # lavapipe lacks the mode, which only the lowering needs to see
     del module.capabilities[1:]
     module.execution_modes = [i for i in module.execution_modes if i.args[1] == ExecutionMode.LocalSize]
-    return [row[0] & 0xFFFF for row in run(session, module.encode(), float_rows(values))]
+    return [row[0] for row in run(session, module.encode(), rows)]
 
 
 def test_a_nan_packs_to_a_nan(session):
@@ -232,12 +235,18 @@ def test_a_nan_packs_to_a_nan(session):
     assert all(map(math.isnan, unpack("half", word, 2)))
 
 
-def test_packing_halves_follows_the_shaders_rounding_mode(session):
-    toward_zero = """#extension GL_EXT_spirv_intrinsics : require
-        spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4468], 4463, 16);"""
-    values = [1.0009, -1.0009, 1e9, math.inf]
-    assert packed_halves(session, values) == [0x3C01, 0xBC01, 0x7C00, 0x7C00]
-    assert packed_halves(session, values, toward_zero) == [0x3C00, 0xBC00, 0x7BFF, 0x7C00]
+def test_halves_follow_the_shaders_rounding_mode(session):
+    mode = Capability.RoundingModeRTZ, ExecutionMode.RoundingModeRTZ
+    rows = [[float_to_bits(value, 32)] for value in (1.0009, -1.0009, 1e9, math.inf)]
+    assert halves(session, "packHalf2x16", rows) == [0x3C01, 0xBC01, 0x7C00, 0x7C00]
+    assert halves(session, "packHalf2x16", rows, mode) == [0x3C00, 0xBC00, 0x7BFF, 0x7C00]
+
+
+def test_halves_follow_the_shaders_denormal_mode(session):
+    mode = Capability.DenormFlushToZero, ExecutionMode.DenormFlushToZero
+    tiny, normal = float_to_bits(-(2.0**-15), 32), float_to_bits(2.0**-14, 32)
+    assert halves(session, "packHalf2x16", [[tiny], [normal]], mode) == [0x8000, 0x0400]
+    assert halves(session, "unpackHalf2x16", [[0x8200], [0x0400]], mode) == [0x80000000, normal]
 
 
 @pytest.fixture(scope="module")

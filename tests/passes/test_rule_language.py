@@ -54,7 +54,7 @@ def test_what_a_rule_matches(rule, expression, type, matches):
 
 def test_a_file_from_windows_reads_the_same():
     before, rule = kernel("a * 2.0", "float"), "~ fmul(a, 2.0) -> fadd(a, a)"
-    messy = f"\ufeff# côté\r\n\r\n\t{rule}  # why\r\n"
+    messy = f"\ufeff# côté\r\n# old\r\t{rule}  # why\r\n"
     assert applied(messy, before, inexact=True) == applied(rule, before, inexact=True) != before
 
 

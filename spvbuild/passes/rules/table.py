@@ -84,7 +84,7 @@ class Table:
         self._by_root: dict[int, list[Entry]] = {}
         # By the codes of an instruction and of its operands, then the number of distinct operands.
         self.candidates: dict[tuple[int, ...], list[tuple[Entry, Form]]] = {}
-        for number, line in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
+        for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
             line = line.partition("#")[0].strip()
             if not line or (not check and not inexact and line[0] == "~"):
                 continue
