@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
-from spvbuild.device.vulkan.errors import DriverDied, DriverRefused, Unsupported
+from spvbuild.device.vulkan.errors import DriverDied, DriverHung, DriverRefused, Unsupported
 from spvbuild.device.vulkan.program import Program
 from spvbuild.device.vulkan.session import Session
 from spvbuild.device.vulkan.workload import Workload
@@ -13,7 +13,7 @@ from spvbuild.errors import ShaderError
 from spvbuild.spirv.module import Module
 from spvbuild.verify.harness import Harness
 from spvbuild.verify.results import Place, Reader, Results, is_within_spread
-from spvbuild.verify.rounding import RoundingProbe, rounding_controls
+from spvbuild.verify.rounding import RoundingProbe, mixed_controls, single_controls
 from spvbuild.verify.undefined import UndefinedProbe, undefined_controls
 
 Outcome = Literal["identical", "close", "allowed", "constant", "not-run", "different"]
@@ -110,6 +110,8 @@ class _Reference:
             try:
                 results = self.session.run(program, run.workload, _PATIENCE)
             except (DriverDied, DriverRefused) as error:
+                if isinstance(error, DriverHung) and self._is_slow_to_compile(program):
+                    return Verdict("not-run", f"while it compiled the optimized shader, {error}")
                 return Verdict("different", f"only the original runs: {error}")
             verdicts.append(self._judge_run(run, results))
             if verdicts[-1].outcome == "different":
@@ -122,6 +124,14 @@ class _Reference:
                 detail=f"the original finished only {len(self.runs)} of {total} input sets"
             )
         return verdict
+
+    def _is_slow_to_compile(self, program: Program) -> bool:
+        """That is no fault in the results: the original may have come from the driver's cache."""
+        try:
+            self.session.create(program)
+        except (DriverDied, DriverRefused) as error:
+            return isinstance(error, DriverHung)
+        return False
 
     def first_at_fault(self, steps: Iterable[tuple[str, bytes]]) -> str:
         last = self.binary
@@ -149,9 +159,10 @@ class _Reference:
             return Verdict("close" if changed else "identical")
         verdict, has_gaps = Verdict("identical"), False
         for cause, explain in (
-            ("rounding", self._moved_by_rounding),
+            ("rounding", partial(self._moved_by_rounding, mixed_controls())),
             ("a NaN, infinity, signed zero, denormal or undefined value", self._moved_by_undefined),
             ("a race, as the original varies from run to run", self._moved_by_itself),
+            ("rounding", partial(self._moved_by_rounding, single_controls())),
         ):
             try:
                 for explained in explain(run, after, left):
@@ -175,9 +186,11 @@ class _Reference:
         for control in controls:
             yield self.session.run(program, self.harness.with_controls(run.workload, control), _PATIENCE)
 
-    def _moved_by_rounding(self, run: _Run, after: Results, places: list[Place]) -> Iterator[list[Place]]:
+    def _moved_by_rounding(
+        self, batches: Iterable[list[bytes]], run: _Run, after: Results, places: list[Place]
+    ) -> Iterator[list[Place]]:
         probed: list[Results] = []
-        for batch in rounding_controls():
+        for batch in batches:
             probed += self._probe(self._rounding_probe, run, batch)
             yield [place for place in places if is_within_spread(place, run.results, after, probed)]
 

@@ -12,7 +12,7 @@ from spvbuild.spirv.instruction import Inst
 from spvbuild.verify.probes import ARITHMETIC, REARRANGING, Probe
 
 _CONTROLS = 31
-_MIXES = 16
+_BATCHES = (1, 1, 2, 4, 8)
 _EPSILON = {16: 2.0**-10, 32: 2.0**-23, 64: 2.0**-52}
 _CORRECTLY_ROUNDED = (Op.FAdd, Op.FSub, Op.FMul, Op.VectorTimesScalar, Op.MatrixTimesScalar)
 _INEXACT_FUNCTIONS = {
@@ -23,15 +23,21 @@ _INEXACT_FUNCTIONS = {
 }
 
 
-def rounding_controls() -> Iterator[list[bytes]]:
-    """In batches, so that the usual case stops early."""
+def _both_ways(batch: list[list[int]]) -> list[bytes]:
+    """So that a value at a threshold is sure to cross it."""
+    return [array("f", [sign * step for step in steps]).tobytes() for steps in batch for sign in (1, -1)]
+
+
+def mixed_controls() -> Iterator[list[bytes]]:
+    """Each moves every operand. In batches, so that the usual case stops early."""
     random = Random(0)
-    mixed = [random.choices((-2, -1, 1, 2), k=_CONTROLS) for _ in range(_MIXES)]
-    # In a hash, moving everything gives an unrelated value, which says nothing of the ones nearby.
-    single = [[2 * (index == moved) for index in range(_CONTROLS)] for moved in range(_CONTROLS)]
-    for batch in (mixed[:1], mixed[1:2], mixed[2:4], mixed[4:8], mixed[8:], single):
-        # Both ways, so that a value at a threshold is sure to cross it.
-        yield [array("f", [sign * step for step in steps]).tobytes() for steps in batch for sign in (1, -1)]
+    for size in _BATCHES:
+        yield _both_ways([random.choices((-2, -1, 1, 2), k=_CONTROLS) for _ in range(size)])
+
+
+def single_controls() -> Iterator[list[bytes]]:
+    """In a hash, moving every operand gives an unrelated value, which says nothing of the ones nearby."""
+    yield _both_ways([[2 * (index == moved) for index in range(_CONTROLS)] for moved in range(_CONTROLS)])
 
 
 class RoundingProbe(Probe):

@@ -1,7 +1,10 @@
 """What the comparison sees, what it excuses, and what it never calls a pass."""
 
+import struct
+
 import pytest
 
+from spvbuild.device.vulkan.errors import DriverHung
 from spvbuild.device.vulkan.session import Session
 from spvbuild.verify.comparison import compare
 from support.drivers import CRASH, faulty_driver
@@ -207,6 +210,21 @@ def test_a_driver_that_crashes_runs_nothing(lavapipe, tmp_path, monkeypatch):
         verdict = between(session, "f[i] = a", "f[i] = a")
     assert verdict.outcome == "not-run"
     assert "crashed" in verdict.detail
+
+
+@pytest.mark.parametrize(("hangs_in", "outcome"), [({"run"}, "different"), ({"run", "create"}, "not-run")])
+def test_an_endless_run_is_a_fault_and_a_slow_compile_is_not(session, monkeypatch, hangs_in, outcome):
+    def hanging(real):
+        def call(program, *arguments):
+            if struct.pack("f", 12345) in program.binary:
+                raise DriverHung("no answer")
+            return real(program, *arguments)
+
+        return call
+
+    for name in hangs_in:
+        monkeypatch.setattr(session, name, hanging(getattr(session, name)))
+    assert between(session, "f[i] = a", "f[i] = a * 12345").outcome == outcome
 
 
 def test_the_first_step_that_goes_wrong_is_blamed(session):

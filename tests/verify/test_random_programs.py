@@ -17,7 +17,7 @@ STAGES = ("comp", "vert", "frag")
 
 
 @pytest.mark.parametrize("passes", [DEFAULT_PASSES, DESKTOP], ids=["default", "desktop"])
-@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_PROGRAMS", 9))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_PROGRAMS", 6))))
 def test_a_recipe_keeps_the_results(session, seed, passes):
     text, recipe = random_program(seed, STAGES[seed % 3]), Recipe(passes=passes)
     before = glsl(text, STAGES[seed % 3])

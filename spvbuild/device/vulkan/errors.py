@@ -19,5 +19,9 @@ class DriverDied(ShaderError):
     """The driver's process crashed, or was stopped at its time limit."""
 
 
+class DriverHung(DriverDied):
+    """It was stopped at its time limit."""
+
+
 class Unsupported(ShaderError):
     """The shader needs something that this device lacks, or that spvbuild cannot set up."""

@@ -10,7 +10,7 @@ import tempfile
 import threading
 from typing import IO, Any, Self
 
-from spvbuild.device.vulkan.errors import DriverDied
+from spvbuild.device.vulkan.errors import DriverDied, DriverHung
 from spvbuild.errors import SpvbuildError
 
 _START = (
@@ -61,7 +61,7 @@ class DriverProcess:
         thread.join(seconds)
         if thread.is_alive():
             self.stop()
-            raise DriverDied(f"the Vulkan driver gave no answer in {seconds:g} s")
+            raise DriverHung(f"the Vulkan driver gave no answer in {seconds:g} s")
         if not replies:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 child.wait(_EXIT_SECONDS)
