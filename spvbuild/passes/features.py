@@ -13,29 +13,34 @@ _BY_OPCODE = {
     Op.Switch: groups.BRANCHES,
     Op.Variable: groups.LOCALS,
 }
+_BY_TYPE = {
+    **dict.fromkeys((Op.TypeBool, Op.TypeInt, Op.TypeFloat), groups.DECLINED),
+    **dict.fromkeys((Op.TypeStruct, Op.TypeVector, Op.TypeMatrix), groups.COMPOSITES),
+}
 
 
 def features(module: Module) -> int:
     found = 0
     for op in module.possible_opcodes().intersection(_BY_OPCODE):
         found |= _BY_OPCODE[op]
-    if found & groups.CALLS:
-        found |= groups.LOCALS | groups.PLAIN_LOCALS | groups.BRANCHES  # inlining makes these
+    if found & groups.CALLS:  # inlining makes variables and branches
+        found |= groups.DECLINED | groups.LOCALS | groups.COMPOSITES | groups.BRANCHES
+    if any(inst.op == Op.String for inst in module.debug):
+        found |= groups.DECLINED
     if found & groups.BRANCHES and any(
         words[2] & LoopControl.Unroll for words in module.possible_operands(Op.LoopMerge, 4)
     ):
         found |= groups.UNROLLS
 
-    arrays: set[int] = set()  # array types, and pointers to them
-    variable_types = set()
+    kinds: dict[int, int] = {}  # by type, and by pointer to it
     for inst in module.globals:
-        if inst.op == Op.TypeArray or (inst.op == Op.TypePointer and inst.args[1] in arrays):
-            arrays.add(inst.id)
+        if inst.op in _BY_TYPE:
+            kinds[inst.id] = _BY_TYPE[inst.op]
+        elif inst.op == Op.TypePointer:
+            kinds[inst.id] = kinds.get(inst.args[1], 0)
         elif inst.op == Op.Variable and inst.args[0] == StorageClass.Private:
-            found |= groups.PRIVATES | groups.LOCALS
-            variable_types.add(inst.type)
+            found |= groups.PRIVATES | groups.LOCALS | kinds[inst.type]
     if found & groups.LOCALS:
-        variable_types.update(words[0] for words in module.possible_operands(Op.Variable, 4))
-    if variable_types - arrays:
-        found |= groups.PLAIN_LOCALS
+        for words in module.possible_operands(Op.Variable, 4):
+            found |= kinds.get(words[0], 0)
     return found

@@ -2,7 +2,9 @@
 
 # What a module may hold; see features.py.
 ALWAYS = 0
-CALLS, KILLS, BRANCHES, LOCALS, PLAIN_LOCALS, PRIVATES, UNROLLS = (1 << bit for bit in range(7))
+CALLS, KILLS, BRANCHES, UNROLLS, LOCALS, PRIVATES = (1 << bit for bit in range(6))
+COMPOSITES = 1 << 6  # struct, vector or matrix variables
+DECLINED = 1 << 7  # calls, scalar variables or debug info: signs that the first pass did not do its work
 
 FIRST_PASS = "inline-and-promote"
 # It does the work of these, so skipping one of them skips it too.
@@ -27,11 +29,11 @@ _PERFORMANCE = (
     ("inline-entry-points-exhaustive", CALLS),
     ("eliminate-dead-functions", CALLS),
     ("private-to-local", PRIVATES),
-    (_SPLIT, PLAIN_LOCALS),
-    ("convert-local-access-chains", PLAIN_LOCALS),
-    ("eliminate-local-single-block", PLAIN_LOCALS),
-    ("eliminate-local-single-store", PLAIN_LOCALS),
-    ("ssa-rewrite", PLAIN_LOCALS),
+    (_SPLIT, DECLINED),
+    ("convert-local-access-chains", DECLINED),
+    ("eliminate-local-single-block", DECLINED),
+    ("eliminate-local-single-store", DECLINED),
+    ("ssa-rewrite", DECLINED),
     ("eliminate-dead-code-aggressive", CALLS),
     # Constants and loops.
     ("ccp", BRANCHES),
@@ -42,9 +44,12 @@ _PERFORMANCE = (
     ("combine-access-chains", ALWAYS),
     ("simplify-instructions", ALWAYS),
     # Folding and unrolling have made the indices of arrays constant.
+    ("eliminate-dead-code-aggressive", DECLINED),
     (_SPLIT, LOCALS),
     ("convert-local-access-chains", LOCALS),
+    ("eliminate-local-single-block", COMPOSITES),
     ("eliminate-local-single-store", LOCALS),
+    ("eliminate-dead-code-aggressive", COMPOSITES),  # a dead access chain keeps its variable in memory
     ("ssa-rewrite", LOCALS),
     # What that has left unused or equal.
     ("vector-dce", ALWAYS),
@@ -57,7 +62,9 @@ _PERFORMANCE = (
     ("eliminate-dead-code-aggressive", ALWAYS),
     ("merge-blocks", BRANCHES),
     ("redundancy-elimination", BRANCHES),
-    ("simplify-instructions", CALLS),
+    ("eliminate-dead-branches", DECLINED | BRANCHES),
+    ("merge-blocks", DECLINED | BRANCHES),
+    ("simplify-instructions", DECLINED),
 )
 # `size` and `legalize` are spirv-opt's -Os and --legalize-hlsl, spelled out so that skip_passes reaches in.
 _SIZE = (

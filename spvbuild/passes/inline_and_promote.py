@@ -27,6 +27,8 @@ def run(module: Module, argument: str) -> bool:
         survey = Survey(module)
     except Unsupported:
         return False
+    if not survey.finds_work:
+        return False
     writer = _Writer(survey)
     roots = [function for function in module.functions if function.id in survey.roots]
     module.functions[:] = [writer.write_root(survey.facts[function.id]) for function in roots]

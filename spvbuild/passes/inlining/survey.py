@@ -69,6 +69,11 @@ class Survey:
         for root in self.roots:  # grows when an instruction names a function, as tensor loads do
             self._survey(root, 0)
 
+    @property
+    def finds_work(self) -> bool:
+        has_variables = any(root not in self.escaped for root, _ in self.accesses.values())
+        return has_variables or len(self._functions) > len(self.roots)
+
     def _read_globals(self) -> None:
         volatile = {
             key[0] for key, found in self.decorations.by_member.items() if Decoration.Volatile in found
