@@ -40,6 +40,11 @@ def settled_fingerprint(status: os.stat_result) -> Fingerprint | None:
     return fingerprint(status) if time.time_ns() - status.st_ctime_ns > tick else None
 
 
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """`is_dir` raises for a circle of links, which would spoil the whole listing."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+
+
 class UnreadableFile(SpvbuildError):
     def __init__(self, cause: str, path: str = "") -> None:
         super().__init__(f"{path}: {cause}" if path else cause)
@@ -104,7 +109,7 @@ class Files:
         try:
             seen = settled_fingerprint(os.stat(folder))
             with os.scandir(folder) as scan:
-                entries = dict(sorted((entry.name, entry.is_dir()) for entry in scan))
+                entries = dict(sorted((entry.name, _is_folder(entry)) for entry in scan))
         except (FileNotFoundError, NotADirectoryError, ValueError):
             self._note(self.listings, folder, None, None)
             return {}

@@ -18,7 +18,7 @@ from spvbuild.watch.feed import BURST_SECONDS, GRACE_SECONDS, Feed, Interest
 from spvbuild.watch.inputs import WatchedFiles
 from spvbuild.watch.interrupts import Interrupts
 from spvbuild.watch.ledger import Ledger
-from spvbuild.watch.origins import Origin
+from spvbuild.watch.origins import Loaded, Origin
 from spvbuild.watch.rounds import Round
 from spvbuild.watch.sites import Site
 from spvbuild.watch.warming import warming_plans
@@ -51,6 +51,7 @@ class Watcher:
         self._backlog = Backlog()
         self._ledger = Ledger()
         self._must_load = True
+        self._loaded: Loaded | None = None  # waits here while a file that it read is being saved
         self._must_tidy = False
         self._unfinished: set[str] = set()  # manifests of sites that need a transaction, with or without jobs
         self._owners: dict[str, tuple[Site, str | None]] = {}  # each output file's site, and its job
@@ -113,8 +114,13 @@ class Watcher:
         self._repair(
             path for path in paths if path in self._owners and self._owners[path][0].is_disturbed(path)
         )
-        if self._must_load and not any(map(self._settings.has_read, self._feed.unsettled)):
-            self._load()
+        if self._must_load and self._are_settings_whole():
+            self._must_load = False
+            self._settings = WatchedFiles(self._feed)
+            self._loaded = self._origin.load(self._settings, self._sources, self._scheduler)
+            self._feed.catch_up()
+        if self._loaded and self._are_settings_whole():
+            self._adopt(self._loaded)
         self._late |= self._backlog.start_retries()
         if self._startable() or self._unfinished:
             self._ledger.owe_round()
@@ -124,13 +130,11 @@ class Watcher:
             self._unfinished.add(site.manifest)
             self._backlog.redo([output] if output in self._backlog.site_of else [])
 
-    def _load(self) -> None:
-        self._settings = WatchedFiles(self._feed)
-        sites, base, error = self._origin.load(self._settings, self._sources, self._scheduler)
-        self._feed.catch_up()
-        if any(map(self._settings.has_read, self._feed.unsettled)):
-            return  # it read a file that is being saved
-        self._must_load = False
+    def _are_settings_whole(self) -> bool:
+        return not any(map(self._settings.has_read, self._feed.unsettled))
+
+    def _adopt(self, loaded: Loaded) -> None:
+        (sites, base, error), self._loaded = loaded, None
         if error and not self._backlog.sites:
             raise error
         self._ledger.note_config(self._origin.path, error)
