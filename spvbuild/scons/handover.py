@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import SCons.Action
 import SCons.Node
+import SCons.Node.Alias
 import SCons.Node.FS
 import SCons.Scanner
 import SCons.Script
@@ -38,7 +39,8 @@ class Layout(NamedTuple):
 
     variant_folders: tuple[tuple[str, str], ...] = ()  # each with its source folder
     repositories: tuple[tuple[str, str], ...] = ()
-    generated: frozenset[str] = frozenset()
+    generated: frozenset[str] = frozenset()  # in variant folders
+    duplicating: tuple[str, ...] = ()  # variant folders whose other files are copies
 
 
 class Handover:
@@ -56,6 +58,12 @@ class Handover:
 def _folders(folder: Any) -> list[Any]:
     inner = (node for name, node in folder.entries.items() if name not in (".", ".."))
     return [folder, *(f for node in inner if isinstance(node, SCons.Node.FS.Dir) for f in _folders(node))]
+
+
+class _ScannedAlias(SCons.Node.Alias.Alias):  # type: ignore[misc]
+    def get_found_includes(self, env: Any, scanner: Any, path: Any) -> Any:
+        """SCons scans only files."""
+        return scanner(self, env, path)
 
 
 class _Collector:
@@ -95,6 +103,7 @@ class _Collector:
         if not self._targets:
             scanner = SCons.Scanner.ScannerBase(lambda *_: self._generated_inputs())
             action = SCons.Action.Action(lambda target, source, env: self._collect(), None)
+            env.ans[ALIAS] = _ScannedAlias(ALIAS)
             env.AlwaysBuild(env.Alias(ALIAS, [], action, target_scanner=scanner))
         self._targets.append(target)
 
@@ -119,13 +128,15 @@ class _Collector:
             elif not work.manifest:
                 job, tree, platform = work.binding
                 handover.loose.append(LooseJob(work.output, tree.root, job, platform.target))
-        generated = self._generated_inputs()
-        self._record_leaves(generated)
-        folders = [f for root in self._targets[0].fs.Root.values() for f in _folders(root)]
+        self._record_leaves(self._generated_inputs())
+        folders = [f for root in dict.fromkeys(self._targets[0].fs.Root.values()) for f in _folders(root)]
+        variants = [folder for folder in folders if folder.srcdir]
+        within = (node for variant in variants for f in _folders(variant) for node in f.entries.values())
         handover.layout = Layout(
-            tuple({f.get_abspath(): f.srcdir.get_abspath() for f in folders if f.srcdir}.items()),
+            tuple((variant.get_abspath(), variant.srcdir.get_abspath()) for variant in variants),
             tuple((f.get_abspath(), other.get_abspath()) for f in folders for other in f.repositories),
-            frozenset(node.get_abspath() for node in generated if isinstance(node, SCons.Node.FS.File)),
+            frozenset(node.get_abspath() for node in within if node.has_explicit_builder()),
+            tuple(os.path.join(variant.get_abspath(), "") for variant in variants if variant.duplicate),
         )
         handover.is_complete = True
 

@@ -40,8 +40,9 @@ class MirroredTree(SourceTree):
     def places(self, path: str) -> list[str]:
         if path in self.layout.generated or ".." in path.split(os.sep):
             return [path]
-        # A duplicate in a variant folder may be stale, so the original comes first.
-        near = [*_mirrored(path, self.layout.variant_folders), path]
+        near = _mirrored(path, self.layout.variant_folders)
+        if not path.startswith(self.layout.duplicating):  # a copy may be stale
+            near.append(path)
         return [each for place in near for each in (place, *_mirrored(place, self.layout.repositories))]
 
     def locate(self, path: str) -> str | None:

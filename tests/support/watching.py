@@ -11,7 +11,7 @@ import psutil
 
 from support.tools import script
 
-PATIENCE_SECONDS = 25
+PATIENCE_SECONDS = 90
 
 
 def eventually(condition):

@@ -82,6 +82,8 @@ def test_variant_folders_generated_headers_and_whole_configs(project, watch):
     watched, entries = (project.outputs(), (project.root / loose).read_bytes()), cache_entries()
     project.scons()
     assert (project.outputs(), (project.root / loose).read_bytes()) == watched and cache_entries() == entries
+    (project.root / "src/v.glsl").unlink()  # its copy in the variant folder is no substitute
+    assert running.until(lambda finished: finished["failed"])[-1]["failed"] == [loose]
 
 
 def test_what_cannot_be_watched(project):
