@@ -9,9 +9,11 @@ from spvbuild.spirv.editing import Editor, Handler
 from spvbuild.spirv.effects import PURE
 from spvbuild.spirv.instruction import Inst
 from spvbuild.spirv.module import Module
+from spvbuild.spirv.pointers import ACCESS_CHAINS
 from spvbuild.spirv.slicing import invariant_values
 
-OPCODES = builtin_table(False).opcodes | PURE | {Op.SelectionMerge}
+_ARITHMETIC = PURE.difference(ACCESS_CHAINS)
+OPCODES = builtin_table(False).opcodes | _ARITHMETIC | {Op.SelectionMerge}
 
 
 def run(module: Module, argument: str) -> bool:
@@ -30,7 +32,7 @@ def simplify(module: Module, table: Table) -> bool:
 
     handlers: dict[int, Handler] = dict.fromkeys(table.opcodes, rewriter.simplify)
     editor.walk(handlers | vectors.handlers | {Op.FMul: multiply})
-    editor.suspect_unused()  # the last stock pass of `performance` leaves some
+    editor.suspect_unused(_ARITHMETIC)  # the last stock pass of `performance` leaves some
     return editor.finish()
 
 

@@ -149,9 +149,9 @@ class Editor:
             self._orphans.add(inst.id)
             self.changed = True
 
-    def suspect_unused(self) -> None:
-        """Makes `finish` also remove the arithmetic that nothing used to begin with."""
-        self._orphans.update([id for id, inst in self.defs.items() if inst.op in PURE])
+    def suspect_unused(self, opcodes: frozenset[int]) -> None:
+        """Makes `finish` also remove the instructions with these opcodes that nothing used to begin with."""
+        self._orphans.update([id for id, inst in self.defs.items() if inst.op in opcodes])
 
     def finish(self) -> bool:
         """Patches phis, places what was emitted, and removes what died. Returns whether anything changed."""
