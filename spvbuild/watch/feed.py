@@ -1,10 +1,14 @@
 """Turns events into batches of paths whose saves are complete."""
 
+import contextlib
 import math
+import os
+import sys
 import time
-from collections.abc import Callable, Iterable, KeysView
+from collections.abc import Callable, Iterable, Iterator, KeysView
 from typing import NamedTuple
 
+from spvbuild.sources.names import display_path
 from spvbuild.watch.events import Event, EventSource, Kind
 from spvbuild.watch.routes import Routes
 
@@ -14,6 +18,7 @@ BURST_SECONDS = 0.05  # ends a change to several files
 _LONGEST_BURST_SECONDS = 5.0
 _PATIENCE_SECONDS = 1.0  # after this long, an unfinished save holds up only the shaders that read it
 _OPEN_CHECK_SECONDS = 2.0  # some writes have no close, such as truncate(2)
+_RECENT_SECONDS = 10.0
 
 _DELAYS = {Kind.GONE: GRACE_SECONDS, Kind.UNSURE: QUIET_SECONDS, Kind.LOST: BURST_SECONDS}
 _SAME_PLACE = (Kind.WRITING, Kind.CLOSED, Kind.TOUCHED)
@@ -37,6 +42,7 @@ class Feed:
         self._source, self._interest = source, interest
         self._pending: dict[str, _Pending] = {}
         self._open: set[str] = set()  # real places
+        self._mentioned: set[str] = set()
         self._filled: set[str] = set()
         self._last_place = ""
         self._burst_since = self._burst_until = 0.0
@@ -87,8 +93,12 @@ class Feed:
             self._note(Event(Kind.WRITING, place) for place in self._writers())
         return self._has_news
 
-    def _writers(self) -> set[str]:
-        return {place for place in self._source.still_writing() if self.routes.paths_at(place)}
+    def _writers(self) -> Iterator[str]:
+        """Saves that began before their folder was watched. A file that is merely held open is not one."""
+        for place in filter(self.routes.paths_at, self._source.still_writing()):
+            with contextlib.suppress(OSError):
+                if time.time() - os.stat(place).st_ctime < _RECENT_SECONDS:
+                    yield place
 
     def end_round(self) -> None:
         """The next save starts afresh, however soon it comes."""
@@ -127,6 +137,10 @@ class Feed:
                 if real in self._open:
                     self.hold(path, _OPEN_CHECK_SECONDS)
                     due.remove(path)
+                    if path not in self._mentioned:
+                        self._mentioned.add(path)
+                        print(f"waiting for a program to close {display_path(path)}", file=sys.stderr)
+        self._mentioned -= due
         for path in due:
             del self._pending[path]
         return due

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
@@ -13,7 +14,7 @@ from spvbuild.engine.folder import write_if_changed
 from spvbuild.engine.history import Recorder
 from spvbuild.engine.plans import Product
 from spvbuild.engine.project import Project
-from spvbuild.engine.result import BuildResult, Outcome
+from spvbuild.engine.result import BuildResult, Message, Outcome
 from spvbuild.engine.scheduler import Scheduler
 from spvbuild.files import Files, UnreadableFile
 from spvbuild.outputs.derived import derived_paths, reflection_path
@@ -143,10 +144,11 @@ class LooseSite:
     ) -> None:
         self.tree, self.output, self.manifest = tree, tree.root, ""
         self.jobs = {path: job._replace(output=relative_name(path, tree.root)) for path, job in jobs}
-        self.basis: object = (tree.root, jobs[0][1].target, _basis_of(devices))
+        self._target = jobs[0][1].target
+        self.basis: object = (tree.root, self._target, _basis_of(devices))
         self.warnings: list[Diagnostic] = []
         self.bundles: list[str] = []
-        self._devices = devices
+        self._devices, self._scheduler = devices, scheduler
         self._history = Recorder(tree.root, FRONT, scheduler.store)
         self._seen = Files(limited=False)
 
@@ -162,10 +164,11 @@ class LooseSite:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[BuildResult]:
-        result = BuildResult()
-        result.checked = {job.target: self._devices.describe() for job in [next(iter(self.jobs.values()))]}
+        start, result = time.perf_counter(), BuildResult()
+        result.checked = {self._target: self._devices.describe()}
         yield result
-        self._history.save(result.seconds)
+        self._history.save(time.perf_counter() - start)
+        result.messages += (Message(warning, []) for warning in self._scheduler.warnings())
 
     def publish(self, product: Product, result: BuildResult) -> Outcome:
         job, entry = product.job, product.optimized

@@ -37,9 +37,10 @@ def test_sources_includes_and_folders(project, each_watch, is_current, tmp_path)
     running = each_watch()
     assert (running.first["changed"], running.first["failed"]) == ([B], [A])
 
-    def expect(changed=(), removed=(), failed=()):
+    def expect(changed=(), removed=()):
         seen = {"changed": set(), "removed": set()}
-        while seen != {"changed": set(changed), "removed": set(removed)} or finished["failed"] != [*failed]:
+        finished = {}
+        while seen != {"changed": set(changed), "removed": set(removed)} or finished["failed"]:
             finished = running.round()
             for key, names in seen.items():
                 names.update(finished[key])

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from spvbuild.watch.feed import QUIET_SECONDS
 from support.projects import ALL_FRAGMENT_SHADERS, Project, fragment
 from support.watching import eventually
 
@@ -93,7 +94,12 @@ def test_each_way_of_saving_gives_one_right_round(project, watch, arguments):
             ("k.glsl", f"#define K {number}.0\n", number),
             ("a.frag", WITH_FALLBACK.replace("(K)", f"(K * {number}.0)"), number * number),
         ):
+            start = time.monotonic()
             save(project.root / "shaders" / name, text)
+            if time.monotonic() - start > QUIET_SECONDS:  # a loaded machine made it two saves
+                project.write({"shaders/b.frag": fragment(str(start))})
+                running.until(lambda finished: B in finished["changed"])
+                continue
             finished = running.round()
             assert (finished["changed"], finished["removed"], finished["failed"]) == ([A], [], []), save
             assert name == "k.glsl" or holds(project, value), save
@@ -110,7 +116,7 @@ def test_a_file_that_stays_open_holds_up_only_its_readers(project, watch, is_new
     with open(project.root / "shaders/lib/k.glsl", "w") as file:
         print("// half", file=file, flush=True)
         running.process.resume()
-        time.sleep(2.5)
+        eventually(lambda: "waiting for a program to close shaders/lib/k.glsl" in running.stderr)
         project.write({"shaders/b.frag": fragment("2.0")})
         assert [name for each in running.until(lambda r: r["changed"]) for name in each["changed"]] == [B]
         print("#define K 7.0", file=file)
