@@ -143,6 +143,16 @@ env.SpirvOptimize(Glob("out/*.frag"), SPIRV_PASSES=["note.py:run"])
     assert len(list(client.root.glob("out/*.spv"))) == runs(cluster, "one") + runs(cluster, "two") == 30
 
 
+def test_a_worker_with_another_hlsl_compiler_is_refused_by_name(machine, cluster):
+    config = '[[shaders]]\nsources = ["a.hlsl"]\nstage = "frag"\ncompiler = "./dxc"\n'
+    files = {"spvbuild.toml": config, "a.hlsl": "void main() {}", "dxc": '#!/bin/sh\necho "dxc $RELEASE"\n'}
+    client = machine(files, RELEASE="2")
+    (client.root / "dxc").chmod(0o755)
+    said = client.run("build", "--cluster", cluster.address, status=2).stderr
+    assert "refused the worker one (" in said and "refused the worker two (" in said
+    assert "is not the compiler" in said
+
+
 def test_over_tls_a_worker_with_another_toolchain_is_refused_by_name(machine, reference, tmp_path):
     ignored = shutil.ignore_patterns("__pycache__", "lib")
     other = shutil.copytree(PACKAGE, tmp_path / "other" / "spvbuild", ignore=ignored)

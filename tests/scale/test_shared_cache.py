@@ -2,11 +2,14 @@ import os
 import shutil
 import socket
 import threading
+import time
+from queue import SimpleQueue
 
 import pytest
 
 import spvbuild
 from spvbuild.cache.shared import store
+from spvbuild.cache.shared.lane import Lane, Request
 from support.projects import ALL_FRAGMENT_SHADERS, fragment
 from support.servers import certificate, free_port, wait_for
 
@@ -162,6 +165,15 @@ def test_a_body_that_drips_in_is_given_up(machine, nginx, reference):
     server = filled(nginx("limit_rate_after 300; limit_rate 1;"), reference)
     (warning,) = warnings(machine().share(server.url, timeout=0.3).build())
     assert "too slow" in warning
+
+
+def test_answers_that_each_beat_the_timeout_cannot_add_up():
+    causes, answers = [], SimpleQueue()
+    lane = Lane(1, 0.2, causes.append, is_awaited=True)
+    for _ in range(100):  # one at a time, as under SCons
+        lane.add(Request(lambda: time.sleep(0.1) or "found", answers.put))
+        last = answers.get()
+    assert (last, causes) == (None, [""])
 
 
 def test_stuck_uploads_hold_up_no_output(machine, tmp_path, monkeypatch):

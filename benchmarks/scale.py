@@ -1,0 +1,186 @@
+"""Times the caches and the cluster against our own cold build.
+
+Usage: python benchmarks/scale.py [FOLDER]    (a project with a spvbuild.toml; the default is 1,000 small shaders)
+
+The servers and the cluster run on this machine's cores too.
+"""
+
+import asyncio
+import contextlib
+import hashlib
+import json
+import os
+import resource
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+
+import psutil
+import workloads
+from harness import SPVBUILD, clean, environment, report, timed
+
+from spvbuild.engine.pool import usable_cores
+from support.servers import Cluster, Nginx, free_port
+
+BUILD = [SPVBUILD, "build"]
+LATENCY = 0.020
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float  # of the command and its workers
+
+
+def children_cpu() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def measure(
+    folder: Path, before: Callable[[Path], None], *arguments: str, runs: int = 1, **variables: str
+) -> Cost:
+    start = children_cpu()
+    with mock.patch.dict(os.environ, variables):
+        wall = timed([*BUILD, *arguments], folder, runs=runs, before=before)
+    return Cost(wall, (children_cpu() - start) / runs)
+
+
+def show(work: str, ours: Cost, cold: Cost) -> None:
+    report(work, ours.wall, "cold", cold.wall)
+    report("  CPU", ours.cpu, "cold", cold.cpu)
+
+
+def fresh_checkout(folder: Path) -> None:
+    for name in ("build", "cache/stamps", "cache/history"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+
+
+def outputs(folder: Path) -> dict[Path, bytes]:
+    return {path: hashlib.sha256(path.read_bytes()).digest() for path in (folder / "build").rglob("*.spv")}
+
+
+def cache_counts(folder: Path) -> dict[str, int]:
+    return json.loads(subprocess.check_output([SPVBUILD, "cache", "--json"], env=environment(folder)))
+
+
+@contextlib.contextmanager
+def far_away(port: int) -> Iterator[int]:
+    """A port that leads to `port`, and holds each request back by LATENCY."""
+
+    async def relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, delay: float) -> None:
+        with contextlib.suppress(OSError), contextlib.closing(writer):
+            while data := await reader.read(1 << 18):
+                await asyncio.sleep(delay)
+                writer.write(data)
+
+    async def connect(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        await asyncio.sleep(LATENCY)  # the handshake
+        answers, requests = await asyncio.open_connection("127.0.0.1", port)
+        await asyncio.gather(relay(reader, requests, LATENCY), relay(answers, writer, 0))
+
+    loop = asyncio.new_event_loop()
+    server = loop.run_until_complete(asyncio.start_server(connect, "127.0.0.1", 0))
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    yield server.sockets[0].getsockname()[1]
+    loop.call_soon_threadsafe(server.close)
+
+
+def server_down(folder: Path) -> None:
+    """On a build of one shader, where nothing hides the wait."""
+    one = "shaders/set0/shader0.frag"
+    alone = measure(folder, clean, one, runs=3).wall
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for name, port in (("refuses", free_port()), ("never answers", silent.getsockname()[1])):
+            address = f"http://127.0.0.1:{port}"
+            cost = measure(folder, clean, one, SPVBUILD_SHARED_CACHE=address, SPVBUILD_SHARED_CACHE_WRITE="1")
+            print(f"a server that {name} adds {cost.wall - alone:.2f} s", flush=True)
+
+
+def http_cache(folder: Path, cold: Cost, scratch: Path) -> None:
+    expected = outputs(folder)
+    with contextlib.closing(Nginx(scratch / "nginx")) as server, far_away(server.port) as far_port:
+        fill = measure(
+            folder, fresh_checkout, SPVBUILD_SHARED_CACHE=server.url, SPVBUILD_SHARED_CACHE_WRITE="1"
+        )
+        show("filling an HTTP cache from local hits", fill, cold)
+        for name, port in (("on loopback", server.port), (f"{LATENCY * 1000:g} ms away", far_port)):
+            cost = measure(folder, clean, SPVBUILD_SHARED_CACHE=f"http://127.0.0.1:{port}/cache")
+            show(f"fresh machine, warm HTTP cache {name}", cost, cold)
+            assert outputs(folder) == expected and not cache_counts(folder)["shared_misses"]
+
+
+def cpu_of(cluster: Cluster) -> tuple[float, float, float]:
+    """Of the scheduler, the Dask workers, and their compiler processes."""
+    scheduler, *workers = (psutil.Process(process.pid) for process in cluster.processes.values())
+    compilers = [child for worker in workers for child in worker.children()]
+    first, second, third = (
+        sum(sum(each.cpu_times()[:2]) for each in group) for group in ([scheduler], workers, compilers)
+    )
+    return first, second, third
+
+
+def on_cluster(name: str, folder: Path, cold: Cost, expected: dict[Path, bytes], cluster: Cluster) -> None:
+    before = cpu_of(cluster)
+    client = measure(folder, clean, "--cluster", cluster.address)
+    scheduler, workers, compilers = (end - start for start, end in zip(before, cpu_of(cluster), strict=True))
+    assert outputs(folder) == expected
+    show(
+        f"{name} on a cluster of the same cores",
+        Cost(client.wall, client.cpu + scheduler + workers + compilers),
+        cold,
+    )
+    print(f"  {client.wall / cold.wall:.2f} times the local time")
+    start = children_cpu()
+    subprocess.run([sys.executable, "-c", "import distributed, spvbuild.cli.build"], check=True)
+    start_up = children_cpu() - start
+    parts = {
+        "client": client.cpu - start_up,
+        "scheduler": scheduler,
+        "Dask workers": workers,
+        "compilers": compilers,
+    }
+    print(
+        "  CPU a job:",
+        ", ".join(f"{part} {1000 * cpu / len(expected):.2f} ms" for part, cpu in parts.items()),
+    )
+    busy = compilers / max(parts["client"], scheduler)
+    print(
+        f"  so one build can keep about {busy:.0f} cores busy; the client starts in {start_up:.2f} s",
+        flush=True,
+    )
+
+
+def main(source: str | None = None) -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        small = scratch / "small"
+        workloads.generate(small / "shaders", 1000)
+        (small / "spvbuild.toml").write_text('[[shaders]]\nsources = ["shaders/**/*.frag"]\n')
+        server_down(small)
+        cold = measure(small, clean)
+        show(
+            "1,000 small shaders, fresh checkout, warm local cache",
+            measure(small, fresh_checkout, runs=3),
+            cold,
+        )
+        projects = [("1,000 small shaders", small, cold, outputs(small))]
+        if source:
+            large = Path(shutil.copytree(source, scratch / "large"))
+            projects.append((Path(source).name, large, measure(large, clean), outputs(large)))
+        http_cache(*projects[-1][1:3], scratch)
+        with contextlib.closing(Cluster(scratch / "cluster")) as cluster:
+            cluster.add_workers("worker", threads=usable_cores())
+            for project in projects:
+                on_cluster(*project, cluster)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
