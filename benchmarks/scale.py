@@ -33,6 +33,7 @@ from support.servers import Cluster, Nginx, free_port
 
 BUILD = [SPVBUILD, "build"]
 LATENCY = 0.020
+IDLE_SECONDS = 3
 
 
 class Cost(NamedTuple):
@@ -128,7 +129,10 @@ def cpu_of(cluster: Cluster) -> tuple[float, float, float]:
 
 
 def on_cluster(name: str, folder: Path, cold: Cost, expected: dict[Path, bytes], cluster: Cluster) -> None:
+    earlier = cpu_of(cluster)
+    time.sleep(IDLE_SECONDS)
     before = cpu_of(cluster)
+    idle_rate = (before[0] - earlier[0]) / IDLE_SECONDS  # the scheduler's timers are no cost of a job
     client = measure(folder, clean, "--cluster", cluster.address)
     scheduler, workers, compilers = (end - start for start, end in zip(before, cpu_of(cluster), strict=True))
     assert outputs(folder) == expected
@@ -143,7 +147,7 @@ def on_cluster(name: str, folder: Path, cold: Cost, expected: dict[Path, bytes],
     start_up = children_cpu() - start
     parts = {
         "client": client.cpu - start_up,
-        "scheduler": scheduler,
+        "scheduler": scheduler - idle_rate * client.wall,
         "Dask workers": workers,
         "compilers": compilers,
     }
@@ -151,7 +155,7 @@ def on_cluster(name: str, folder: Path, cold: Cost, expected: dict[Path, bytes],
         "  CPU a job:",
         ", ".join(f"{part} {1000 * cpu / len(expected):.2f} ms" for part, cpu in parts.items()),
     )
-    busy = compilers / max(parts["client"], scheduler)
+    busy = compilers / max(parts["client"], parts["scheduler"])
     print(
         f"  so one build can keep about {busy:.0f} cores busy; the client starts in {start_up:.2f} s",
         flush=True,

@@ -1,7 +1,7 @@
 """Decides what to believe of an entry that another machine made.
 
-Its checksum shows only that it arrived whole. Whatever can be worked out from its module is worked out again here,
-and the rest must have the shape that the engine relies on.
+Its checksum shows only that it arrived whole. What decides a build is worked out again from its module;
+the rest only words messages, and must have the shape that the engine relies on.
 """
 
 import re
@@ -45,6 +45,22 @@ def _carried(meta: dict[str, Any]) -> dict[str, Any] | None:
     return {"diagnostics": diagnostics, "ran": ran} if is_sound else None
 
 
+def _is_cause_field(name: str, value: Any) -> bool:
+    if name == "unused":
+        return isinstance(value, list) and _has_types(value, [str] * len(value))
+    return _has_types([value], [int if name == "without_unused" else str])
+
+
+def _causes(needs: Any) -> dict[str, Any] | None:
+    """They word a device's findings, and decide none. None where they are malformed."""
+    causes = needs.get("causes", {}) if isinstance(needs, dict) else None
+    is_sound = isinstance(causes, dict) and all(
+        isinstance(cause, dict) and all(_is_cause_field(*field) for field in cause.items())
+        for cause in causes.values()
+    )
+    return causes if is_sound else None
+
+
 def adopt(
     task: Task,
     entry: Entry,
@@ -64,13 +80,16 @@ def adopt(
     elif task.function == "compile_source":
         # The optimize step validates this module, here or where its own entry was made; see `plans.produce`.
         done(Entry(carried | {"sha256": sha256, UNVALIDATED: True}, entry.data))
+    elif (causes := _causes(entry.meta.get("needs"))) is None:
+        done(None)
     else:
 
         def examined(result: Entry | Exception) -> None:
             if isinstance(result, Entry) and not result.failed:
-                done(Entry(result.meta | carried, entry.data))
+                needs = result.meta["needs"] | ({"causes": causes} if causes else {})
+                done(Entry(result.meta | carried | {"needs": needs}, entry.data))
             else:
                 done(None)
 
-        check = Task("examine", (entry.data, *task.arguments), size=len(entry.data), finishes_job=True)
+        check = Task("examine", (entry.data, task.arguments[1].env), size=len(entry.data), finishes_job=True)
         workers().submit(check, examined, wanted)

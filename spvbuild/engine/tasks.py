@@ -42,27 +42,28 @@ def compile_source(blobs: Blobs, options: Options, snapshot: Snapshot, program: 
     return Entry({"sha256": digest(binary), "diagnostics": diagnostics}, binary)
 
 
-def _describe(binary: bytes, module: Module, options: list[str], source: bytes) -> dict[str, Any]:
+def _describe(binary: bytes, module: Module, needs: dict[str, Any]) -> dict[str, Any]:
     return {
         "sha256": digest(binary),
         "entries": [(entry.name, entry.stage) for entry in module.entries()],
-        "needs": find_needs(module, options, source),
+        "needs": needs,
         "instructions": len(module.code_opcodes()),
     }
 
 
 def optimize(_blobs: Blobs, binary: bytes, recipe: Recipe) -> Entry:
     result = run_recipe(binary, recipe)
-    meta = _describe(result.binary, result.module, result.options, binary)
+    meta = _describe(result.binary, result.module, find_needs(result.module, result.options, binary))
     return Entry(meta | {"diagnostics": result.diagnostics}, result.binary)
 
 
-def examine(_blobs: Blobs, optimized: bytes, binary: bytes, recipe: Recipe) -> Entry:
+def examine(_blobs: Blobs, optimized: bytes, env: str | None) -> Entry:
     """Validates what another machine gave as the result of `optimize`, and describes it afresh."""
     if native_order(optimized) != optimized:
         raise ShaderError("the module is byte-swapped")
-    options = required_options(optimized, env_for(version_of(optimized), recipe.env))
-    return Entry(_describe(optimized, Module(optimized), options, binary))
+    options = required_options(optimized, env_for(version_of(optimized), env))
+    module = Module(optimized)
+    return Entry(_describe(optimized, module, find_needs(module, options, explain=False)))
 
 
 def reflect(_blobs: Blobs, shipped: bytes, named: bytes) -> Entry:

@@ -134,6 +134,8 @@ def _join(folder: str, relative: str) -> str:
     path = os.path.join(folder, relative)
     tidy = os.path.normpath(path)
     # `..` after a symbolic link leaves the link's target, not the folder that holds the link.
-    if ".." in path.split(os.sep) and os.path.realpath(path) != os.path.realpath(tidy):
+    parts = path.split(os.sep)
+    left = (os.path.normpath(os.sep.join(parts[:at])) for at, part in enumerate(parts) if part == "..")
+    if any(map(os.path.islink, left)) and os.path.realpath(path) != os.path.realpath(tidy):
         return path
     return tidy

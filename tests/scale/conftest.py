@@ -1,10 +1,12 @@
 import contextlib
+import io
 import itertools
 import json
 import os
 
 import pytest
 
+from spvbuild.cli.main import main
 from support.projects import ALL_FRAGMENT_SHADERS, Project, fragment
 from support.servers import Nginx
 
@@ -25,6 +27,9 @@ class Machine(Project):
 
     def run(self, *arguments, **options):
         return super().run(*arguments, env=os.environ | self.variables, **options)
+
+    def build(self, *arguments, **options):
+        return super().build("-j1", *arguments, **options)
 
     def scons(self, *arguments, **options):
         with self.entered():
@@ -49,7 +54,9 @@ class Machine(Project):
         return self
 
     def stats(self):
-        return json.loads(self.run("cache", "--json").stdout)
+        with self.entered(), contextlib.redirect_stdout(io.StringIO()) as printed:
+            assert main(["cache", "--json"]) == 0
+        return json.loads(printed.getvalue())
 
 
 @pytest.fixture(scope="session")

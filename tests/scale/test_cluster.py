@@ -176,7 +176,7 @@ def test_over_tls_a_worker_with_another_toolchain_is_refused_by_name(machine, re
 
         files = {"spvbuild.toml": NOTED, "note.py": NOTING_PASS, **distinct_shaders(1)}
         hold(cluster, "sound")
-        client = machine(files, SPVBUILD_CLUSTER_TIMEOUT="5", **variables)
+        client = machine(files, **variables)
         with running(client, "spvbuild", "build", "--cluster", cluster.address) as build:
             wait_for(lambda: runs(cluster, "sound") or build.poll())
             cluster.kill("scheduler")

@@ -18,6 +18,7 @@ from spvbuild.engine.executor import Task
 from spvbuild.engine.plans import StepRecord
 from spvbuild.errors import UsageError
 from spvbuild.files import digest
+from support.projects import fragment
 
 KEY = digest(b"key")
 ENTRY = Entry({"sha256": digest(b"data"), "diagnostics": [], "ran": [0.1, 5.0, "worker"]}, b"data")
@@ -56,6 +57,7 @@ def rewrite(shared, change):
         invalid_module,
         byte_swapped,
         with_meta(sha256=["0" * 64]),
+        with_meta(needs={"causes": {"shaderFloat64": {"unused": 3}}}),
         with_meta(diagnostics=[["error", "no", "", 0, "", "", ""]]),
         lambda entry: entry._replace(data=entry.data + b"\0\0\0\0"),
         lambda entry: Entry({}, entry.data),
@@ -76,6 +78,25 @@ def test_what_a_module_shows_is_not_taken_on_trust(machine, reference, shared):
     colleague = machine().share(shared)
     assert colleague.build()["cached"] == 4
     assert colleague.outputs() == reference.outputs()
+
+
+def test_forged_needs_do_not_pass_a_device_and_causes_survive(machine, tmp_path):
+    config = '[[shaders]]\nsources = ["a.frag"]\n[targets.phone]\ndevices = ["android-2022"]\n'
+    files = {
+        "spvbuild.toml": config,
+        "a.frag": fragment("float(wide.x * wide.x)", "layout(binding = 0) uniform B { double x; } wide;"),
+    }
+    built = machine(files).share(tmp_path, write=1).build(status=1)
+    rewrite(
+        tmp_path,
+        lambda entry: with_meta(
+            needs={"spirv": "1.0", "causes": entry.meta.get("needs", {}).get("causes", {})}
+        )(entry),
+    )
+    colleague = machine(files).share(tmp_path)
+    assert colleague.build(status=1)["diagnostics"] == built["diagnostics"]
+    assert "'wide'" in built["diagnostics"][0]["message"]
+    assert colleague.stats()["shared_hits"] == 2
 
 
 def test_entries_under_each_others_keys_are_refused(machine, reference, shared):

@@ -23,10 +23,15 @@ _FEATURE_OF_OPTION = {
 }
 
 
-def find_needs(module: Module, options: list[str], source: bytes = b"") -> dict[str, Any]:
-    """`options` are the validator's required ones. `source`, from before the recipe, lends names and lines."""
+def find_needs(
+    module: Module, options: list[str], source: bytes = b"", *, explain: bool = True
+) -> dict[str, Any]:
+    """`options` are the validator's required ones. `source`, from before the recipe, lends names and lines.
+
+    Causes only word the messages, and take half of the time; without `explain` there are none.
+    """
     whole = Survey(Types(module))
-    needs = Collector(Causes(whole, source))
+    needs = Collector(Causes(whole, source), explain)
     entries = module.entries()
 
     capabilities = {}
@@ -35,7 +40,7 @@ def find_needs(module: Module, options: list[str], source: bytes = b"") -> dict[
         # One that is newer than the grammar is judged by its extension alone.
         if name and "VK_VERSION_1_0" not in (enables := CAPABILITY_ENABLES.get(name, ())):
             capabilities[name] = list(enables)
-            if rule := RULES.get(inst.args[0]):
+            if explain and (rule := RULES.get(inst.args[0])):
                 needs.explain(name, rule(whole), may_be_dead=True)
     for option in options:
         needs.feature(_FEATURE_OF_OPTION[option])
@@ -53,7 +58,7 @@ def find_needs(module: Module, options: list[str], source: bytes = b"") -> dict[
         },
         "features": sorted(needs.features),
         "limits": dict(sorted(needs.limits.items())),
-        "causes": dict(sorted(needs.causes.items())),
+        "causes": explain and dict(sorted(needs.causes.items())),
     }
     return {key: value for key, value in found.items() if value}
 

@@ -8,8 +8,8 @@ from spvbuild.spirv.instruction import Inst
 
 
 class Collector:
-    def __init__(self, finder: Causes) -> None:
-        self.finder = finder
+    def __init__(self, finder: Causes, explains: bool) -> None:
+        self.finder, self._explains = finder, explains
         self.features: set[str] = set()
         self.limits: dict[str, Value] = {}
         self.causes: dict[str, Cause] = {}
@@ -29,7 +29,7 @@ class Collector:
             self.explain(name, witnesses)
 
     def explain(self, name: str, witnesses: Iterable[Inst], may_be_dead: bool = False) -> None:
-        if cause := self.finder.describe(witnesses, may_be_dead):
+        if self._explains and (cause := self.finder.describe(witnesses, may_be_dead)):
             self.causes[name] = cause
 
 

@@ -18,5 +18,6 @@ def open_cluster(address: str, warn: Callable[[str], None]) -> Executor:
     if (
         is_ours_alone
     ):  # it logs a traceback for each closed connection; the executor reports those that matter
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        log = logging.getLogger("distributed")
+        log.handlers, log.propagate = [logging.NullHandler()], False
     return ClusterExecutor(address, warn)
