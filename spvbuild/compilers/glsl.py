@@ -2,15 +2,14 @@
 
 import re
 
+from spvbuild.compilers.messages import conclude
 from spvbuild.compilers.request import Blobs, Options, text_of
-from spvbuild.diagnostics import Diagnostic, Severity, has_errors
+from spvbuild.diagnostics import Diagnostic, Severity
 from spvbuild.errors import ShaderError
 from spvbuild.sources.references import reference
 from spvbuild.sources.snapshot import Snapshot
 from spvbuild.spirv.environments import DEFAULT_ENV
 from spvbuild.toolchain.shaderc import Compiled, compile_glsl
-
-MAX_DIAGNOSTICS = 100
 
 # glslang does not know the pragma. An include in its place tells us when the line is really reached,
 # and keeps the line numbers.
@@ -74,7 +73,7 @@ def _diagnostics(log: str, snapshot: Snapshot) -> list[Diagnostic]:
             found.append(Diagnostic(severity, text, file, number))
         elif found:
             found[-1] = found[-1]._replace(message=f"{found[-1].message}\n{line}"[:2000])
-    return list(dict.fromkeys(found))[:MAX_DIAGNOSTICS]
+    return found
 
 
 def preprocess(options: Options, snapshot: Snapshot, blobs: Blobs) -> bytes | None:
@@ -85,9 +84,4 @@ def preprocess(options: Options, snapshot: Snapshot, blobs: Blobs) -> bytes | No
 
 def compile_source(options: Options, snapshot: Snapshot, blobs: Blobs) -> tuple[bytes, list[Diagnostic]]:
     output, log = _run(options, snapshot, blobs, preprocess_only=False)
-    diagnostics = _diagnostics(log, snapshot)
-    if not output and not has_errors(diagnostics):
-        diagnostics.append(
-            Diagnostic("error", log.strip()[:2000] or "the compiler gave no module and no reason")
-        )
-    return output or b"", diagnostics
+    return output or b"", conclude(_diagnostics(log, snapshot), log, failed=not output)

@@ -1,4 +1,4 @@
-"""Reads what Slang and dxc print."""
+"""Turns what compilers print into diagnostics."""
 
 import posixpath
 import re
@@ -44,6 +44,7 @@ def _advised(diagnostic: Diagnostic) -> Diagnostic:
 
 
 def parse_messages(log: str, snapshot: Snapshot, *, failed: bool) -> list[Diagnostic]:
+    """For Slang and dxc."""
     found: list[Diagnostic] = []
     for line in log.splitlines():
         if match := _HEADING.fullmatch(line):
@@ -58,11 +59,17 @@ def parse_messages(log: str, snapshot: Snapshot, *, failed: bool) -> list[Diagno
             found[-1] = found[-1]._replace(message=match["text"].strip())
     kept = [
         _advised(each)
-        for each in dict.fromkeys(found)
+        for each in found
         # A note is kept where it points into the user's own files.
         if not each.message.startswith(_AFTERMATH)
         and (each.severity != "note" or each.file in snapshot.files)
     ]
+    return conclude(kept, log, failed=failed)
+
+
+def conclude(diagnostics: list[Diagnostic], log: str, *, failed: bool) -> list[Diagnostic]:
+    """A failure always has an error, however many warnings there are."""
+    kept = list(dict.fromkeys(diagnostics))
     if failed and not has_errors(kept):
         kept.append(Diagnostic("error", log.strip()[:2000] or "the compiler gave no module and no reason"))
     if len(kept) > MAX_DIAGNOSTICS:

@@ -1,13 +1,19 @@
-"""What is read from sources and from compilers' messages without running a compiler."""
+"""What is read from sources and from compilers' messages."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spvbuild.compilers.hlsl import compile_source
+from spvbuild.compilers.installed import find_compiler, identity
 from spvbuild.compilers.messages import parse_messages
+from spvbuild.compilers.request import Options
+from spvbuild.files import Files
 from spvbuild.sources.macros import MacroUses
 from spvbuild.sources.references import find_references
 from spvbuild.sources.snapshot import Snapshot
+from spvbuild.sources.tree import SourceTree
+from support.projects import Project
 
 gaps = st.lists(st.sampled_from([" ", "\n", "\t", "/* ; */", "// ;\n", "\\\n"]), max_size=3).map("".join)
 
@@ -46,3 +52,24 @@ def test_a_name_split_as_only_dxc_allows_counts():
 def test_each_compilers_messages(log):
     (found,) = parse_messages(log, Snapshot("b.hlsl", {}, ""), failed=True)
     assert found[:4] == ("error", "no 'y'", "s/a (1).h", 3)
+
+
+USES = ["1", "AB", "JOIN(A, B)", "JOIN(C, 1)", "A\\\nB", "THROUGH", "imported()"]
+
+
+@given(st.sampled_from(USES), st.sampled_from(USES[:-1]), st.sampled_from(["AB", "C1", "JOIN(C,1)", "7"]))
+def test_dropping_the_defines_that_nothing_names_changes_no_module(tmp_path_factory, use, in_module, through):
+    start = "#define JOIN(a, b) a##b\n"
+    main = f'{start}import m;\n[shader("fragment")] float4 main() : SV_Target {{ return {use}; }}'
+    module = f"{start}float imported() {{ return {in_module}; }}"
+    root = Project(tmp_path_factory.mktemp("p")).write({"a.slang": main, "m.slang": module}).root
+    source = SourceTree(str(root), Files()).source(str(root / "a.slang"), ())
+    every = (("AB", "2"), ("C1", "3"), ("THROUGH", through), ("UNREAD", "5"))
+    compiler = identity(find_compiler("slang", "", Files()))
+
+    def compiled(defines):
+        options = Options("slang", "", "", None, False, defines, compiler=compiler)
+        return compile_source(options, source.snapshot, source.blobs, "")[0]
+
+    relevant = source.macros.relevant(every)
+    assert len(relevant) < len(every) and compiled(relevant) == compiled(every) != b""
