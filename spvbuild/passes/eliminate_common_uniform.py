@@ -11,6 +11,7 @@ from spvbuild.spirv.module import Module
 from spvbuild.spirv.pointers import ACCESS_CHAINS
 
 OPCODES = frozenset((Op.Load,))
+_SHARED = frozenset((Op.Load, Op.SampledImage, Op.Image, *ACCESS_CHAINS))
 _ARRAYS = (Op.TypeArray, Op.TypeRuntimeArray)
 _HANDLES = (Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage)
 _STORAGE = (StorageClass.Uniform, StorageClass.PushConstant, StorageClass.UniformConstant)
@@ -21,11 +22,24 @@ _LAST_IN_BLOCK = (Op.SelectionMerge, Op.LoopMerge, Op.Branch, Op.BranchCondition
 def run(module: Module, argument: str) -> bool:
     if not any(inst.op == Op.Variable and inst.args[0] in _STORAGE for inst in module.globals):
         return False
+    if not _has_repeat(module):  # most small shaders have none, and setting up is most of their time
+        return False
     editor = Editor(module)
     data, handles = _read_only_variables(editor)
     for function in module.functions:
         _Sharing(editor, function, data, handles).run()
     return editor.finish()
+
+
+def _has_repeat(module: Module) -> bool:
+    seen = set()
+    for inst in module.code():
+        if inst.op in _SHARED:
+            key = (inst.op, *inst.args)
+            if key in seen:
+                return True
+            seen.add(key)
+    return False
 
 
 def _read_only_variables(editor: Editor) -> tuple[set[int], set[int]]:
