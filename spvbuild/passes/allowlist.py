@@ -84,12 +84,14 @@ def extensions_to_hide(module: Module, allowed: Sequence[str]) -> list[str]:
 
 
 def skipped_passes(module: Module, passes: Sequence[str], allowed: Sequence[str]) -> Iterator[Diagnostic]:
-    """A note for each thing in the module that switches some of `passes` off."""
+    """Notes on what switches some of `passes` off. Causes with one effect share a note."""
+    causes: dict[tuple[str, str], list[str]] = {}
     for cause, affected, way_out in _obstacles(module, allowed):
-        skipped = [name for name in affected if name in passes]
-        if skipped:
-            message = f"skipped {', '.join(skipped)}: not known to be safe with {cause}"
-            yield Diagnostic("note", message, rule="extension allowlist", help=way_out)
+        if skipped := ", ".join(name for name in affected if name in passes):
+            causes.setdefault((skipped, way_out), []).append(cause)
+    for (skipped, way_out), names in causes.items():
+        message = f"skipped {skipped}: not known to be safe with {' and '.join(names)}"
+        yield Diagnostic("note", message, rule="extension allowlist", help=way_out)
 
 
 def _obstacles(module: Module, allowed: Sequence[str]) -> Iterator[tuple[str, Sequence[str], str]]:

@@ -18,9 +18,10 @@ void main() { float dead = sin(values[1]); vec2 pair = vec2(values[2]); float x 
 UNKNOWN = "SPV_ACME_teleport"
 
 
-def with_extension(name):
+def with_extension(*names):
     module = Module(glsl(DEAD_SINE, env="vulkan1.3", EXTRA=";"))
-    require_extension(module, name)
+    for name in names:
+        require_extension(module, name)
     return module.encode()
 
 
@@ -73,6 +74,11 @@ def test_a_note_says_which_passes_were_skipped_and_why():
     first = result.diagnostics[0]
     assert first.message == f"skipped eliminate-dead-code-aggressive: not known to be safe with {UNKNOWN}"
     assert not result_of(with_extension(UNKNOWN), "ccp").diagnostics
+
+
+def test_two_extensions_share_a_note():
+    (note,) = result_of(with_extension(UNKNOWN, "SPV_ACME_warp"), "performance").diagnostics
+    assert note.message.endswith(f"{UNKNOWN} and SPV_ACME_warp")
 
 
 def test_a_target_can_add_to_the_list(project):
