@@ -179,6 +179,9 @@ def compare(folder: Path) -> bool:
         ours, theirs = set(our_facts(reflect(Module(binary)))), set(Theirs(json.loads(done.stdout)).facts())
         unknown = {fact[:-2] for fact in theirs if isinstance(fact[-2], tuple) and Ellipsis in fact[-2]}
         ours, theirs = ({fact for fact in facts if fact[:-2] not in unknown} for facts in (ours, theirs))
+        if len(Module(binary).entry_points) > 1:  # spirv-cross leaves out what the first one does not use
+            listed = {fact[:2] for fact in theirs}
+            ours = {fact for fact in ours if fact[:2] in listed}
         counts["facts compared"] += len(ours | theirs)
         counts["agree" if ours == theirs else "differ"] += 1
         if ours != theirs:
