@@ -69,7 +69,7 @@ def our_facts(reflection: Json) -> Iterator[Fact]:
         if entry["stage"] == "comp":
             sizes = zip(entry["workgroup_size"], entry["workgroup_size_spec_ids"], strict=True)
             yield "workgroup", *(size if id is None else f"id {id}" for size, id in sizes)
-    for key in ("inputs", "outputs"):  # spirv-cross lists those of the first entry point
+    for key in ("inputs", "outputs"):
         for item in reflection["entry_points"][0][key]:
             path = (key, item["location"])
             yield *path, "array", (*(["per vertex"] if "per_vertex" in item else []), *item.get("array", ()))
@@ -172,6 +172,9 @@ def compare(folder: Path) -> bool:
     modules = {path.read_bytes(): path for path in sorted(folder.rglob("*.spv"))}
     counts: Counter[str] = Counter()
     for binary, path in modules.items():
+        if len(Module(binary).entry_points) > 1:  # spirv-cross leaves out what the first one does not use
+            counts["skipped for having several entry points"] += 1
+            continue
         done = subprocess.run(["spirv-cross", path, "--reflect"], capture_output=True)
         if done.returncode:
             counts[f"refused by spirv-cross ({done.stderr.decode().strip().rpartition(': ')[2][:60]})"] += 1
@@ -179,9 +182,6 @@ def compare(folder: Path) -> bool:
         ours, theirs = set(our_facts(reflect(Module(binary)))), set(Theirs(json.loads(done.stdout)).facts())
         unknown = {fact[:-2] for fact in theirs if isinstance(fact[-2], tuple) and Ellipsis in fact[-2]}
         ours, theirs = ({fact for fact in facts if fact[:-2] not in unknown} for facts in (ours, theirs))
-        if len(Module(binary).entry_points) > 1:  # spirv-cross leaves out what the first one does not use
-            listed = {fact[:2] for fact in theirs}
-            ours = {fact for fact in ours if fact[:2] in listed}
         counts["facts compared"] += len(ours | theirs)
         counts["agree" if ours == theirs else "differ"] += 1
         if ours != theirs:
