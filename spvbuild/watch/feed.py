@@ -43,7 +43,7 @@ class Feed:
         self._pending: dict[str, _Pending] = {}
         self._open: set[str] = set()  # real places
         self._mentioned: set[str] = set()
-        self._filled: set[str] = set()
+        self._stirred: set[str] = set()  # paths that have had content, or an event
         self._last_place = ""
         self._burst_since = self._burst_until = 0.0
         self._has_news = False
@@ -59,14 +59,17 @@ class Feed:
             self.hold(path, _OPEN_CHECK_SECONDS)
         return real
 
-    def saw(self, path: str, content: bytes | None) -> None:
-        """An emptied include may compile cleanly, and a truncation can be read before its event is sent."""
-        if content:
-            self._filled.add(path)
-        elif path in self._filled:
-            self._filled.discard(path)
-            if content is not None:
-                self.hold(path, GRACE_SECONDS)
+    def saw_empty(self, path: str) -> None:
+        """An emptied include may compile cleanly, and a truncation can be read long before its event is sent.
+
+        So a file counts as empty only once a grace period has passed with no event.
+        """
+        if path in self._stirred:
+            self._stirred.remove(path)
+            self.hold(path, GRACE_SECONDS)
+
+    def saw_content(self, path: str) -> None:
+        self._stirred.add(path)
 
     def hold(self, path: str, seconds: float, is_urgent: bool = True) -> None:
         now = time.monotonic()
@@ -163,6 +166,7 @@ class Feed:
             delay = _OPEN_CHECK_SECONDS if place in self._open else _DELAYS.get(kind, 0.0)
             for path in paths:
                 if interest := self._interest(path):
+                    self._stirred.add(path)
                     self.hold(path, max(delay, interest.delay), interest.is_urgent)
                     if self._pending[path].urgent_until > time.monotonic():
                         self._note_burst(place)

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable
 
-from spvbuild.files import Files, Fingerprint, UnreadableFile
+from spvbuild.files import Files, Fingerprint, UnreadableFile, digest
 from spvbuild.watch.feed import Feed
 
 State = tuple[str, str | None]  # the real path; and the content's hash, or why it cannot be read
+_EMPTY = digest(b"")
 
 
 def _content(path: str) -> str | None:
@@ -32,6 +33,7 @@ class WatchedFiles(Files):
         self._states: dict[str, State] = {}  # as first read
         self._read_twice: set[str] = set()  # with different results, so that one reader is out of date
         self._names: dict[str, dict[str, bool]] = {}
+        self._unlistable: set[str] = set()
 
     def read(self, path: str) -> bytes | None:
         real = self._feed.follow(path)
@@ -41,7 +43,10 @@ class WatchedFiles(Files):
             self._remember(path, (real, error.cause))
             raise
         self._remember(path, (real, self.contents[path][1]))
-        self._feed.saw(path, content)
+        if content:
+            self._feed.saw_content(path)
+        elif content is not None:
+            self._feed.saw_empty(path)
         return content
 
     def exists(self, path: str) -> bool:
@@ -52,13 +57,19 @@ class WatchedFiles(Files):
 
     def identify(self, path: str) -> Fingerprint | None:
         self._feed.follow(os.path.abspath(path))
-        return super().identify(path)
+        return self.identities[path] if path in self.identities else super().identify(path)
 
     def entries(self, folder: str) -> dict[str, bool]:
-        self._feed.routes.follow_listing(folder)
-        self._names.setdefault(folder, {})
-        self._names[folder] = entries = super().entries(folder)
-        return entries
+        """Listed once: a file that one pattern missed and the next saw would otherwise seem to be known."""
+        if folder not in self._names or folder in self._unlistable:
+            self._feed.routes.follow_listing(folder)
+            try:
+                self._names[folder] = super().entries(folder)
+            except UnreadableFile:
+                self._names[folder] = {}
+                self._unlistable.add(folder)
+                raise
+        return self._names[folder]
 
     def _remember(self, path: str, state: State) -> None:
         if self._states.setdefault(path, state) != state:
@@ -88,8 +99,12 @@ class WatchedFiles(Files):
         if path in self._read_twice or real != self._feed.routes.real(path):
             return True
         if self.contents.get(path, (None,))[0]:  # a fingerprint that can be trusted saves the read
-            return self.file_changed(path)
-        return _content(path) != content
+            has_changed = self.file_changed(path)
+        else:
+            has_changed = _content(path) != content
+        if content == _EMPTY and not has_changed:
+            self._feed.saw_empty(path)
+        return has_changed
 
     def forget(self, path: str) -> None:
         for record in (self._states, self.contents, self.identities):

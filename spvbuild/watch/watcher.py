@@ -24,6 +24,7 @@ from spvbuild.watch.sites import Site
 from spvbuild.watch.warming import warming_plans
 
 _PATIENCE_SECONDS = 1.0  # for slow jobs that an earlier save started
+_CHECKOUT_PATHS = 20  # a batch of more is no save, and gains nothing by going ahead
 _LOCK_WAIT_SECONDS = 0.01
 _SETTLE_SECONDS = 60.0
 
@@ -121,6 +122,8 @@ class Watcher:
             self._feed.catch_up()
         if self._loaded and self._are_settings_whole():
             self._adopt(self._loaded)
+        if len(paths) > _CHECKOUT_PATHS:
+            self._late.clear()
         self._late |= self._backlog.start_retries()
         if self._startable() or self._unfinished:
             self._ledger.owe_round()

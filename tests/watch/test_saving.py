@@ -123,6 +123,21 @@ def test_a_file_that_stays_open_holds_up_only_its_readers(project, watch, is_new
     assert running.round()["changed"] == [A] and holds(project, 7.0)
 
 
+def test_rapid_saves_never_publish_a_truncated_header(project, watch):
+    """On ext4, a truncation waits for the last save to reach the disk, and only then sends its event."""
+    project.write({"spvbuild.toml": ALL_FRAGMENT_SHADERS, "shaders/a.frag": WITH_FALLBACK})
+    project.write({"shaders/k.glsl": "#define K 1.0\n"})
+    watch()
+    chance = random.Random(0)
+    for number in range(400):
+        with open(project.root / "shaders/k.glsl", "w") as file:
+            time.sleep(chance.choice([0, 0.002]))
+            assert not holds(project, -1.0)
+            file.write(f"#define K {number % 5 + 2}.0\n")
+        time.sleep(chance.choice([0, 0.0003, 0.001, 0.004]))
+    eventually(lambda: holds(project, 6.0))
+
+
 def test_a_write_that_is_never_closed(project, watch):
     project.write({"spvbuild.toml": ALL_FRAGMENT_SHADERS, "shaders/a.frag": fragment() + "junk"})
     running = watch()
