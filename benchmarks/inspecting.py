@@ -3,6 +3,7 @@
 python benchmarks/inspecting.py [CONFIG...]
 """
 
+import gc
 import os
 import shutil
 import statistics
@@ -100,6 +101,7 @@ def measure(name: str, config: Path) -> None:
 
 
 def main(configs: list[str]) -> None:
+    gc.set_threshold(100_000)  # as `spvbuild build` does
     with tempfile.TemporaryDirectory() as work:
         for number, config in enumerate(map(Path, configs)):
             folder = Path(shutil.copytree(config.parent, Path(work, str(number))))

@@ -25,7 +25,7 @@ from spvbuild.engine.result import group_messages
 from spvbuild.engine.scheduler import Scheduler, open_scheduler
 from spvbuild.errors import UsageError
 from spvbuild.explain.bisection import UserTest, find_culprits
-from spvbuild.explain.facts import Subject, facts, identity
+from spvbuild.explain.facts import Subject, facts, identity, timed_steps
 from spvbuild.explain.pass_diff import pass_diff
 from spvbuild.explain.text import render
 from spvbuild.files import Files
@@ -63,7 +63,7 @@ def _the_job(options: argparse.Namespace, chosen: Chosen) -> Job:
     if (sources := sorted({job.source for job in jobs}))[1:]:
         raise UsageError(f"'{options.sources[0]}' matches {_some(sources)}; name one shader")
     if jobs[1:]:
-        choices = f"{len(jobs)} jobs ({_some([job.context for job in jobs])}); choose with -t and --variant"
+        choices = f"{len(jobs)} jobs ({_some([job.context for job in jobs])}); choose with -t and --variant AXIS=VALUE"
         if options.bisect is not None:  # the test may take long, and is about one of them
             raise UsageError(f"{jobs[0].source} has {choices}")
         print(f"note: this is the first of {choices}", file=sys.stderr)
@@ -76,7 +76,7 @@ def _describe(options: argparse.Namespace, chosen: Chosen, scheduler: Scheduler,
     devices = [*DeviceCheck(target, Files()).devices, *named_devices(options)]
     subject = Subject(
         product,
-        trace_passes(scheduler, product.compiled, recipe_of(job)) if product.optimized else [],
+        timed_steps(product, chosen.tree, scheduler) if product.optimized else [],
         config.root,
         _output_of(job, chosen) if job in chosen.listed else "",
         frozenset(_output_of(each, chosen) for each in chosen.listed),

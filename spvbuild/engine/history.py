@@ -192,5 +192,5 @@ class Recorder:
         # A watcher's small round never pays for the whole project.
         is_affordable = not self._has_saved or len(line) * 20 > size
         self._has_saved = True
-        if is_affordable and size > 2 * compacted + _SMALL_BYTES:
+        if is_affordable and size > 2 * max(compacted, len(line)) + _SMALL_BYTES:
             _compact(self._root)

@@ -1,5 +1,6 @@
 """Questions about modules that need native code, answered by the workers."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from spvbuild.config.job import Job
 from spvbuild.config.settings import Settings
 from spvbuild.diagnostics import Diagnostic
 from spvbuild.engine.executor import Task
-from spvbuild.engine.plans import produce
+from spvbuild.engine.plans import StepRecord, produce
 from spvbuild.engine.scheduler import Plan, Scheduler, Step, open_scheduler
 from spvbuild.errors import ShaderError
 from spvbuild.files import Files, digest
@@ -80,6 +81,19 @@ def trace_plan(binary: bytes, recipe: Recipe) -> Plan[list[PassStep]]:
 def trace_passes(scheduler: Scheduler, binary: bytes, recipe: Recipe) -> list[PassStep]:
     (steps,) = scheduler.run([trace_plan(binary, recipe)])
     return steps
+
+
+def time_again(record: StepRecord, job: Job, tree: SourceTree) -> Plan[tuple[StepRecord, StepRecord]]:
+    """One of a job's steps as recorded, and with the time that it takes in a warm worker."""
+    plan = produce(job, tree)
+    with contextlib.suppress(StopIteration):  # the cache lost a step, and it failed this time
+        step = next(plan)
+        while step.task.function != record.function:
+            step = plan.send((yield step))
+        task = step.task._replace(function="time_warm", arguments=(record.function, step.task.arguments))
+        entry, _ = yield Step(make_key("time_warm", step.key), task, stored=False)
+        return record, record._replace(seconds=entry.meta.get("seconds", record.seconds))
+    return record, record
 
 
 def disassemble(scheduler: Scheduler, binary: bytes, *, friendly_names: bool) -> str:

@@ -8,23 +8,34 @@ from spvbuild.config.job import Job
 from spvbuild.device.check import check
 from spvbuild.device.model import Device
 from spvbuild.engine.history import by_output, inputs_of, past_builds
-from spvbuild.engine.inspection import PassStep, count_instructions
+from spvbuild.engine.inspection import PassStep, count_instructions, time_again, trace_passes
 from spvbuild.engine.plans import Product, recipe_of
+from spvbuild.engine.scheduler import Scheduler
 from spvbuild.explain.causes import changes, last_build
 from spvbuild.files import Files
 from spvbuild.sources.names import relative_name
 from spvbuild.sources.snapshot import Snapshot
+from spvbuild.sources.tree import SourceTree
 
 _UNLISTED_OUTPUTS_SHOWN = 5
 
 
 class Subject(NamedTuple):
     product: Product
-    steps: Sequence[PassStep]  # empty where it does not build
+    steps: Sequence[PassStep]  # the compile, then each pass; empty where it does not build
     root: str
     output: str  # absolute; empty for a file that no config lists
     listed_outputs: frozenset[str]  # of the whole config
     is_overridden: bool  # the command line changed its settings, so it is not what a build would make
+
+
+def timed_steps(product: Product, tree: SourceTree, scheduler: Scheduler) -> list[PassStep]:
+    """The compile is timed again, since the build's may have paid for a worker's start-up."""
+    job = product.job
+    reruns = [time_again(step, job, tree) for step in product.steps if step.function == "compile_source"]
+    seconds = sum(warm.seconds for _, warm in scheduler.run(reruns))
+    start = PassStep("compile" if reruns else "input", product.compiled, seconds)
+    return [start, *trace_passes(scheduler, product.compiled, recipe_of(job))]
 
 
 def _history(subject: Subject) -> list[dict[str, Any]]:
@@ -84,11 +95,9 @@ def _recipe(product: Product, root: str) -> dict[str, Any]:
     }
 
 
-def _passes(product: Product, steps: Sequence[PassStep]) -> Iterator[dict[str, Any]]:
-    compiling = sum(step.seconds for step in product.steps if step.function == "compile_source")
-    start = PassStep("input" if product.job.language == "spv" else "compile", product.compiled, compiling)
+def _passes(steps: Sequence[PassStep]) -> Iterator[dict[str, Any]]:
     previous = b""
-    for step in (start, *steps) if product.optimized else ():
+    for step in steps:
         yield {
             "name": step.name,
             "seconds": step.seconds,
@@ -112,7 +121,7 @@ def facts(subject: Subject, devices: Sequence[Device]) -> dict[str, Any]:
         "history": _history(subject),
         "includes": list(_includes(product.request[1])) if product.request else [],
         "recipe": _recipe(product, subject.root),
-        "passes": list(_passes(product, subject.steps)),
+        "passes": list(_passes(subject.steps)),
         "needs": needs,
         "devices": {
             device.name: [finding._asdict() for finding in check(needs, device)]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -116,7 +117,13 @@ def compare(
     """Shaders that do not build are left out of both sides. So are unselected ones, unless it is the `whole`."""
     has_module = {each.job.output: bool(each.sha256) for each in measured if each.job.target == target}
     new = [each for each in measured if each.job.target == target and each.sha256]
-    old = {path: each for path, each in listed.items() if has_module.get(path, whole)}
+    # A manifest from macOS may spell an accent as two characters.
+    spellings = {unicodedata.normalize("NFC", path): path for path in has_module}
+    respelled = {
+        path if path in has_module else spellings.get(unicodedata.normalize("NFC", path), path): each
+        for path, each in listed.items()
+    }
+    old = {path: each for path, each in respelled.items() if has_module.get(path, whole)}
     required = combined(each.needs for each in listed.values() if not each.optional)
     changes = sorted(_changes(old, new, required), key=lambda change: (-change.growth, change.path))
     return Comparison(

@@ -1,15 +1,13 @@
 """Times that a build does not leave behind: each pass alone, and steps without a worker's start-up."""
 
-import contextlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from spvbuild.cache.keys import make_key
 from spvbuild.config.job import Job
-from spvbuild.engine.inspection import PassStep, count_instructions, trace_plan
+from spvbuild.engine.inspection import PassStep, count_instructions, time_again, trace_plan
 from spvbuild.engine.plans import StepRecord, produce, recipe_of
-from spvbuild.engine.scheduler import Plan, Scheduler, Step
+from spvbuild.engine.scheduler import Plan, Scheduler
 from spvbuild.errors import ShaderError
 from spvbuild.report.survey import Measured
 from spvbuild.sources.tree import SourceTree
@@ -28,21 +26,8 @@ def _suspects(measured: Sequence[Measured]) -> list[tuple[StepRecord, Job]]:
     return [(step, jobs[step]) for step in slowest if step in suspects][:_MOST_RERUNS]
 
 
-def _rerun(record: StepRecord, job: Job, tree: SourceTree) -> Plan[tuple[StepRecord, StepRecord]]:
-    """Follows the job's plan as far as the recorded step."""
-    plan = produce(job, tree)
-    with contextlib.suppress(StopIteration):  # the cache lost a step, and it failed this time
-        step = next(plan)
-        while step.task.function != record.function:
-            step = plan.send((yield step))
-        task = step.task._replace(function="time_warm", arguments=(record.function, step.task.arguments))
-        entry, _ = yield Step(make_key("time_warm", step.key), task, stored=False)
-        return record, record._replace(seconds=entry.meta.get("seconds", record.seconds))
-    return record, record
-
-
 def without_start_up(measured: Sequence[Measured], tree: SourceTree, scheduler: Scheduler) -> list[Measured]:
-    warm = dict(scheduler.run(_rerun(record, job, tree) for record, job in _suspects(measured)))
+    warm = dict(scheduler.run(time_again(record, job, tree) for record, job in _suspects(measured)))
     return [each._replace(steps=[warm.get(step, step) for step in each.steps]) for each in measured]
 
 

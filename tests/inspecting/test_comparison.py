@@ -97,8 +97,9 @@ def test_failed_and_unselected_shaders_are_not_savings(game, report):
         assert comparison["old"] == comparison["new"]
 
 
-def test_a_manifest_as_windows_tools_save_it(game, report):
-    text = (game.root / OLD).read_text().replace("\n", "\r\n")
+def test_a_manifest_as_other_systems_save_it(game, report):
+    (game.root / "a.frag").rename("\u00e9.frag")
+    text = (game.root / OLD).read_text().replace("\n", "\r\n").replace("a.frag", "e\u0301.frag")
     for content in (codecs.BOM_UTF8 + text.encode(), text.encode("utf-16")):
         game.write({"saved copy.json": content})
         assert report("--compare", "saved copy.json")["comparisons"][0]["unchanged"] == 3

@@ -12,6 +12,7 @@ from spvbuild.cli.main import main
 from support.projects import fragment
 from support.shaders import glsl
 from support.tools import tool
+from support.watching import Watch
 
 CONFIG = """\
 include = ["shaders/include"]
@@ -132,6 +133,18 @@ env.SpirvOptimize("out/loose.spv", "loose.frag", SPIRV_DEFINES={"LEVEL": ARGUMEN
     listed, loose = last_build(game, "b.frag"), last_build(game, "loose.frag", status=1)
     assert (listed["front"], listed["causes"]) == ("SCons", ["shaders/b.frag changed"])
     assert (loose["output"], loose["causes"]) == ("out/loose.spv", ["define LEVEL changed from 1 to 2"])
+
+
+def test_the_watcher_leaves_a_record(game):
+    watch = Watch(game.root)
+    try:
+        watch.round()
+        game.write({"shaders/b.frag": fragment("0.5")})
+        watch.until(lambda round: round["changed"])
+    finally:
+        watch.stop()
+    build = last_build(game, "b.frag")
+    assert (build["front"], build["causes"]) == ("spvbuild watch", ["shaders/b.frag changed"])
 
 
 def test_the_facts_agree_with_the_build(game):
