@@ -136,7 +136,7 @@ env.SpirvOptimize("out/loose.spv", "loose.frag", SPIRV_DEFINES={"LEVEL": ARGUMEN
 
 
 def test_the_watcher_leaves_a_record(game):
-    watch = Watch(game.root)
+    watch = Watch(game.root, "--json", "-j1")
     try:
         watch.round()
         game.write({"shaders/b.frag": fragment("0.5")})
