@@ -181,7 +181,7 @@ def test_over_tls_a_worker_with_another_toolchain_is_refused_by_name(machine, re
             wait_for(lambda: runs(cluster, "sound") or build.poll())
             cluster.kill("scheduler")
             said = build.communicate()[0]
-        assert build.returncode == 2 and "the cluster at tls://" in said and "Traceback" not in said, said
+        assert build.returncode == 2 and said.startswith("spvbuild: error: lost the cluster"), said
 
 
 def test_an_absent_cluster_is_an_error_only_where_there_is_work(machine):

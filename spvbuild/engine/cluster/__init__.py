@@ -18,6 +18,6 @@ def open_cluster(address: str, warn: Callable[[str], None]) -> Executor:
     if (
         is_ours_alone
     ):  # it logs a traceback for each closed connection; the executor reports those that matter
-        log = logging.getLogger("distributed")
-        log.handlers, log.propagate = [logging.NullHandler()], False
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     return ClusterExecutor(address, warn)

@@ -27,6 +27,7 @@ from spvbuild.passes.recipe import Recipe
 TIMEOUT = "SPVBUILD_CLUSTER_TIMEOUT"
 DEFAULT_TIMEOUT = 30
 _POLL_SECONDS = 0.25
+_PAUSE_SECONDS = 1  # after a failed batch: a worker that has left is noticed before it uses up more attempts
 _FAILURE_LASTS_SECONDS = 5  # the tasks that follow a failure share it, instead of each waiting for its own
 _ATTEMPTS = 4
 _BATCH_TASKS, _BATCH_BYTES = 64, 2 << 20
@@ -128,7 +129,7 @@ class ClusterExecutor:
     async def _follow_workers(self, client: Any) -> None:
         last_served = time.monotonic()
         while True:
-            threads = await asyncio.wait_for(client.scheduler.ncores(), self._timeout)
+            threads = await self._threads_by_worker(client)
             for address in self._workers.keys() - threads.keys():
                 await self._dismiss(address)
             for address in threads.keys() - self._workers.keys():
@@ -140,6 +141,17 @@ class ClusterExecutor:
                 waited = f" after {self._timeout:g} s ({TIMEOUT})"
                 raise UsageError(f"the cluster at {self._address} has no usable worker{reasons or waited}")
             await asyncio.sleep(_POLL_SECONDS)
+
+    async def _threads_by_worker(self, client: Any) -> dict[str, int]:
+        """Dask would spend the whole timeout dialling a scheduler that has hung up."""
+        question = asyncio.ensure_future(asyncio.wait_for(client.scheduler.ncores(), self._timeout))
+        try:
+            while not (await asyncio.wait([question], timeout=_POLL_SECONDS))[0]:
+                if client.status != "running":
+                    raise ConnectionError("the scheduler closed the connection")
+            return dict(question.result())
+        finally:
+            question.cancel()
 
     async def _employ(self, client: Any, address: str, threads: int) -> None:
         try:
@@ -195,9 +207,10 @@ class ClusterExecutor:
                     self._retry(batch, f"the worker {address} was lost")
                 if (feeder := asyncio.current_task()) and feeder.cancelling():
                     raise
+                await asyncio.sleep(_PAUSE_SECONDS)
             except Exception as error:
                 self._retry(batch, f"the worker {address} failed: {error}")
-                await asyncio.sleep(2 * _POLL_SECONDS)  # if it has left, that is seen before it takes more
+                await asyncio.sleep(_PAUSE_SECONDS)
             else:
                 for queued, entry in zip(batch, entries, strict=True):
                     if "compiler unavailable" in entry.meta:
