@@ -102,7 +102,8 @@ def run(options: argparse.Namespace) -> int:
         for finished in stack.enter_context(contextlib.closing(rounds)):
             if stream:
                 stream.announce(finished)
-            status.show(finished)
+            with interrupts.allowed():  # the reader may have stopped
+                status.show(finished)
             if finished.generation == 1:
                 gc.collect()
                 gc.freeze()  # or a full collection would walk the whole project during some save

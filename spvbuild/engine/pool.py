@@ -67,8 +67,9 @@ class LocalPool:
             threading.Thread(target=self._patrol, daemon=True).start()
         self._slots.append(_Slot())
         self._idle += 1
-        self._threads.append(threading.Thread(target=self._feed, args=(self._slots[-1],), daemon=True))
-        self._threads[-1].start()
+        thread = threading.Thread(target=self._feed, args=(self._slots[-1],), daemon=True)
+        thread.start()
+        self._threads.append(thread)  # only now: Ctrl-C may come first, and `close` cannot join it then
 
     def close(self) -> None:
         with self._work:

@@ -126,7 +126,7 @@ class _Collector:
             if isinstance(work, ManifestWork):
                 handover.projects.append((work.project.config, work.target))
             elif not work.manifest:
-                job, tree, platform = work.binding
+                job, tree, platform, _ = work.binding
                 handover.loose.append(LooseJob(work.output, tree.root, job, platform.target))
         self._record_leaves(self._generated_inputs())
         folders = [f for root in dict.fromkeys(self._targets[0].fs.Root.values()) for f in _folders(root)]

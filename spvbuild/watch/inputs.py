@@ -98,10 +98,8 @@ class WatchedFiles(Files):
         real, content = self._states[path]
         if path in self._read_twice or real != self._feed.routes.real(path):
             return True
-        if self.contents.get(path, (None,))[0]:  # a fingerprint that can be trusted saves the read
-            has_changed = self.file_changed(path)
-        else:
-            has_changed = _content(path) != content
+        trusted, _ = self.contents.get(path, (None, None))  # a fingerprint that saves the read
+        has_changed = self.file_changed(path) if trusted else _content(path) != content
         if content == _EMPTY and not has_changed:
             self._feed.saw_empty(path)
         return has_changed

@@ -64,15 +64,13 @@ class Watcher:
         timeout: float | None = 0.0
         try:
             while True:
-                self._absorb(self._feed.wait(timeout))
+                with self._interrupts.allowed():
+                    self._absorb(self._feed.wait(timeout))
                 timeout = 0.0
                 try:
                     self._build(progress)
                     if not self._ledger.generation:
-                        built = (
-                            (each, backlog.site_of[output].tree) for output, each in backlog.ready.items()
-                        )
-                        list(self._scheduler.run(warming_plans(built, workers), self._feed.has_news))
+                        self._warm(workers)
                     if self._publish():
                         yield self._ledger.close_round(backlog.sites)
                 except _Superseded:
@@ -176,8 +174,7 @@ class Watcher:
         patience = (self._ledger.started or 0.0) + _PATIENCE_SECONDS
 
         def stop() -> bool:
-            if self._feed.has_news():
-                raise _Superseded
+            self._check_for_news()
             return may_go_ahead and not awaited and time.monotonic() > patience
 
         plans = map(self._plan, [*sorted(awaited), *sorted(wanted - awaited)])
@@ -189,6 +186,16 @@ class Watcher:
                 progress(done, len(wanted))
                 if stop():
                     break
+
+    def _check_for_news(self) -> bool:
+        self._interrupts.check()
+        if self._feed.has_news():
+            raise _Superseded
+        return False
+
+    def _warm(self, workers: int) -> None:
+        built = ((each, self._backlog.site_of[output].tree) for output, each in self._backlog.ready.items())
+        list(self._scheduler.run(warming_plans(built, workers), self._check_for_news))
 
     def _adopt_manifest(self, site: Site) -> None:
         """Another build may have replaced the manifest, or the whole folder may have gone."""
@@ -243,10 +250,11 @@ class Watcher:
         outcomes: dict[str, Outcome] = {}
         asked = time.monotonic()
         try:
-            with site.transaction() as result:
+            with contextlib.ExitStack() as stack:
+                with self._interrupts.allowed():  # another build may hold the lock for long
+                    result = stack.enter_context(site.transaction())
                 if time.monotonic() - asked > _LOCK_WAIT_SECONDS:
                     self._verify()
-                self._interrupts.defer()
                 for output in filter(backlog.ready.__contains__, outputs):
                     outcomes[output] = site.publish(backlog.ready[output], result)
                 if self._must_tidy:
@@ -259,8 +267,6 @@ class Watcher:
             result.messages.append(Message(problem, []))
             unwritten = backlog.ready.keys() & outputs - outcomes.keys()
             outcomes |= {output: Outcome(site.jobs[output], "", (), (problem,)) for output in unwritten}
-        finally:
-            self._interrupts.allow()
         for output, outcome in outcomes.items():
             product = backlog.ready.pop(output)
             ledger.note_outcome(site, output, outcome)

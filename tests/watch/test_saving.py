@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from spvbuild.engine.locking import locked
 from spvbuild.watch.feed import QUIET_SECONDS
 from support.projects import ALL_FRAGMENT_SHADERS, Project, fragment
 from support.watching import eventually
@@ -249,6 +250,21 @@ def test_a_signal_leaves_no_worker_and_no_partial_file(project, watch, number):
     assert running.process.wait(60) == 0
     assert workers and not any(worker.is_running() for worker in workers)
     assert project.outputs() == before
+
+
+def test_a_signal_ends_the_wait_for_another_build(project, watch):
+    project.write({"spvbuild.toml": ALL_FRAGMENT_SHADERS, "shaders/a.frag": fragment()})
+    running = watch()
+    with locked(str(project.root / "build/shaders")):
+        project.write({"shaders/a.frag": fragment("2.0")})
+        eventually(
+            lambda: any(
+                f" {running.process.pid} " in line for line in Path("/proc/locks").read_text().splitlines()
+            )
+        )
+        running.process.terminate()
+        assert running.process.wait(60) == 0
+    assert not holds(project, 2.0)
 
 
 def test_running_out_of_watches(project, watch):
