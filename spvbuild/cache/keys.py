@@ -4,7 +4,7 @@ import os
 from functools import cache
 
 from spvbuild.files import Files, digest
-from spvbuild.locations import PACKAGE
+from spvbuild.locations import BUNDLED, PACKAGE
 
 # toolchain.json stands for the libraries; presets reach keys through the settings that they give.
 _NOT_CODE = {"__pycache__", "lib", "licenses", "presets"}
@@ -23,6 +23,10 @@ def own_code() -> tuple[str, Files]:
                 files.read(path)
                 contents.append((path[len(PACKAGE) :].replace(os.sep, "/"), files.contents[path][1]))
     return digest(ascii(contents).encode()), files
+
+
+def toolchain_digest() -> str:
+    return own_code()[1].contents[os.path.join(BUNDLED, "toolchain.json")][1] or ""
 
 
 def make_key(stage: str, *fields: object) -> str:

@@ -13,12 +13,12 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from spvbuild.cache.keys import own_code
+from spvbuild.cache.keys import own_code, toolchain_digest
 from spvbuild.cache.local import LocalStore
 from spvbuild.compilers.request import Options
 from spvbuild.engine.plans import Product, recipe_of, status_of
 from spvbuild.files import digest, write_atomically
-from spvbuild.locations import BUNDLED, cache_folder
+from spvbuild.locations import cache_folder
 from spvbuild.passes.recipe import Recipe
 from spvbuild.sources.names import relative_name
 
@@ -57,9 +57,7 @@ class Build(NamedTuple):
 
 @cache
 def _own_tools() -> Pairs:
-    code, files = own_code()
-    toolchain = files.contents[os.path.join(BUNDLED, "toolchain.json")][1] or ""
-    return ("spvbuild", code[:_SHORT]), ("toolchain", toolchain[:_SHORT])
+    return ("spvbuild", own_code()[0][:_SHORT]), ("toolchain", toolchain_digest()[:_SHORT])
 
 
 @lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""Real nginx and real Dask, on loopback."""
+"""Real nginx and real Dask, on loopback. Set WEBDAV_NGINX to test against nginx's own WebDAV module."""
 
 import contextlib
 import json

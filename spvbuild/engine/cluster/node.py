@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from spvbuild import __version__
-from spvbuild.cache.keys import own_code
+from spvbuild.cache.keys import own_code, toolchain_digest
 from spvbuild.engine.executor import Task
 from spvbuild.engine.pool import LocalPool
 
@@ -22,9 +22,7 @@ class Blob(NamedTuple):
 
 def identity() -> dict[str, str]:
     """What must be equal on two machines for them to give the same bytes."""
-    code, files = own_code()
-    toolchain = next(seen[1] for path, seen in files.contents.items() if path.endswith("toolchain.json"))
-    return {"spvbuild": __version__, "toolchain": str(toolchain)[:12], "code": code[:12]}
+    return {"spvbuild": __version__, "toolchain": toolchain_digest()[:12], "code": own_code()[0][:12]}
 
 
 def introduce() -> dict[str, str]:
