@@ -30,7 +30,10 @@ class StepRecord(NamedTuple):
 def status_of(sha256: str, steps: Iterable[StepRecord]) -> str:
     if not sha256:
         return "failed"
-    return "built" if any(step.origin == "built" for step in steps) else "cached"
+    # Reflections are not shared, and making one does not build the shader again.
+    return (
+        "built" if any(step.origin == "built" and step.function != "reflect" for step in steps) else "cached"
+    )
 
 
 class Product:

@@ -119,7 +119,7 @@ class Scheduler:
             self.supply.keep(key, step.task, kept, "local")
             return Answer(kept, "local")
         deliver, wanted = partial(self._finish, step), partial(self._still_wanted, key)
-        if step.doubted:
+        if step.doubted or not step.stored:
             self.supply.build(step.task, deliver, wanted)
         else:
             self.supply.obtain(key, step.task, kept, deliver, wanted)

@@ -33,7 +33,7 @@ def filled(server, reference):
 @pytest.mark.parametrize("kind", ["folder", "http"])
 def test_checkouts_share_entries_and_bytes(machine, nginx, tmp_path, kind):
     address = nginx().url if kind == "http" else tmp_path / "équipe cache"
-    targets = '[targets.ship]\n[targets.debug]\nextends = "debug"\n'
+    targets = '[targets.ship]\noutputs = ["reflection"]\n[targets.debug]\nextends = "debug"\n'
     config = {"spvbuild.toml": f"{ALL_FRAGMENT_SHADERS}variants = {{ LEVEL = [1, 2] }}\n{targets}"}
     ci, colleague, alone = (machine().write(config) for _ in range(3))
     assert ci.share(address, write=1).build()["built"] == 8
