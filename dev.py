@@ -57,6 +57,7 @@ def main(job: str = "", *arguments: str) -> None:
     if job not in ("example", "test", "lint", "setup"):
         sys.exit(__doc__)
     install_package("slang" if job == "example" else "slang,cluster,dev")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every worker would compile the package again
     if job == "example":
         run("scons", "-Q", "-C", "examples/game", *arguments)
     elif job == "lint":

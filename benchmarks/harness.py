@@ -22,9 +22,10 @@ JOBS = f"-j{usable_cores()}"
 
 
 def environment(folder: Path) -> dict[str, str]:
-    """The peers on the path, and a cache inside the work folder."""
+    """The peers on the path, a cache inside the work folder, and bytecode kept as in an installed package."""
     path = f"{TOOLS}{os.pathsep}{os.environ['PATH']}"
-    return {**os.environ, "PATH": path, "SPVBUILD_CACHE_DIR": str(folder / "cache")}
+    ours = {"PATH": path, "SPVBUILD_CACHE_DIR": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": ""}
+    return {**os.environ, **ours}
 
 
 def clean(folder: Path) -> None:
