@@ -5,9 +5,8 @@ import os
 import sys
 
 from spvbuild.cli.selection import add_file_arguments, file_template, overrides_of
-from spvbuild.config.expansion import refuse_overwriting_inputs
+from spvbuild.cli.side_files import write_side_file
 from spvbuild.engine.devices import DeviceCheck
-from spvbuild.engine.folder import write_if_changed
 from spvbuild.engine.result import group_messages
 from spvbuild.engine.scheduler import open_scheduler
 from spvbuild.engine.single import produce_checked
@@ -62,11 +61,12 @@ def run(options: argparse.Namespace) -> int:
     if product.optimized is None:
         return 1
     written = [os.path.abspath(path) for path in (options.output, options.depfile) if path]
-    refuse_overwriting_inputs(written, files.contents, "command line")
+    if len(set(written)) < len(written):
+        raise UsageError(f"{options.output} is both the output and the depfile")
     if options.depfile:
         programs = [path for path, _ in job.compiler.parts] if job.compiler else []
         content = depfile(options.output.replace(os.sep, "/"), _dependencies(files, written) + programs)
-        write_if_changed(written[1], content, Files())
-    if not write_if_changed(written[0], product.optimized.data, Files()):
-        os.utime(written[0])  # the calling tool goes by timestamps, and would run this again
+        write_side_file(written[1], content, files.contents)
+    # Even if it is unchanged: the calling tool goes by timestamps, and would run this again.
+    write_side_file(written[0], product.optimized.data, files.contents)
     return 0

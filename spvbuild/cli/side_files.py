@@ -1,4 +1,4 @@
-"""Files that a command writes about its work: SARIF logs, traces and reports."""
+"""Files that the command line names: single outputs, SARIF logs, traces and reports."""
 
 import argparse
 import contextlib

@@ -1,5 +1,6 @@
 """ninja and CMake, driving the command line."""
 
+import os
 import shutil
 import subprocess
 import time
@@ -47,3 +48,16 @@ def test_the_cmake_example(tmp_path):
         ).read_bytes()
     assert "splash.spv" not in run(tool("cmake"), "--build", build, cwd=tmp_path)
     assert not (source / "build").exists()
+
+
+def test_optimize_writes_through_a_link_and_into_a_pipe(project):
+    project.write({"a.frag": fragment("1.5"), "real.spv": "old"})
+    link, pipe = project.root / "link.spv", project.root / "pipe"
+    link.symlink_to("real.spv")
+    project.run("optimize", "a.frag", "-o", "link.spv")
+    assert link.is_symlink() and writes(project.root / "real.spv", 1.5)
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        project.run("optimize", "a.frag", "-o", "pipe")
+        assert pipe.is_fifo() and reader.read() == link.read_bytes()
+    assert "both" in project.run("optimize", "a.frag", "-o", "x", "--depfile", "x", status=2).stderr
