@@ -2,18 +2,16 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from typing import Any
 
 import SCons.Action
 import SCons.Builder
 import SCons.Errors
 import SCons.Node.FS
-import SCons.Node.Python
 import SCons.Scanner
-import SCons.Util
 
 from spvbuild.errors import SpvbuildError
+from spvbuild.scons.output_node import OutputNode
 from spvbuild.scons.sources import SCANNER
 from spvbuild.scons.work import ManifestWork, ShaderWork
 
@@ -57,23 +55,6 @@ class _Action(SCons.Action.FunctionAction):  # type: ignore[misc]
         return f"spvbuild {source[0]} -> {target[0]}"
 
 
-def _was_overwritten(_guard: Any, target: Any, _previous: Any, _repository: Any = None) -> bool:
-    try:
-        with open(target.get_abspath(), "rb") as file:
-            content = file.read()
-    except OSError:
-        return False  # SCons sees a missing target by itself
-    return bool(SCons.Util.hash_signature(content) != getattr(target.get_stored_info().ninfo, "csig", None))
-
-
-@cache
-def _guard() -> Any:
-    """SCons never looks inside a target. A dependency with a decider of its own can, for our targets alone."""
-    node = SCons.Node.Python.Value("the output as spvbuild wrote it")
-    node.Decider(_was_overwritten)
-    return node
-
-
 def _builder(**options: Any) -> Any:
     factories = dict.fromkeys(("target_factory", "source_factory"), SCons.Node.FS.File)
     return SCons.Builder.Builder(action=_Action(_execute, {}), **factories, **options)
@@ -94,6 +75,6 @@ def declare(
     (_SCANNING if scan else _PLAIN)(env, list(targets), list(sources))
     for target in targets:
         target.set_precious()  # a failed shader keeps its last good output
-        target.add_dependency([_guard()])
+        target.__class__ = OutputNode  # as SCons turns an Entry into a File
     for listener in listeners:
         listener(env, targets[0])

@@ -11,6 +11,7 @@ import sys
 from typing import Any, NamedTuple
 
 import SCons.Action
+import SCons.Errors
 import SCons.Node
 import SCons.Node.Alias
 import SCons.Node.FS
@@ -124,6 +125,11 @@ class _Collector:
         for target in self._targets:
             work = target.attributes.spirv
             if isinstance(work, ManifestWork):
+                for job in work.project.jobs if target.fs.Top.repositories else ():
+                    if not os.path.exists(job.path):
+                        raise SCons.Errors.UserError(
+                            f"{job.source} is in a Repository; the watcher needs a config's sources here"
+                        )
                 handover.projects.append((work.project.config, work.target))
             elif not work.manifest:
                 job, tree, platform, _ = work.binding

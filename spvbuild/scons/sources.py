@@ -51,12 +51,25 @@ def content_path(node: Any) -> str:
     return str(node.rfile().get_abspath())
 
 
+def _in_repositories(path: str) -> list[str]:
+    """The paths that stand in for one under the top folder."""
+    top = os.path.join(_top().get_abspath(), "")
+    repositories = _top().repositories if (path + os.sep).startswith(top) else []
+    return [os.path.join(each.get_abspath(), path[len(top) :]) for each in repositories]
+
+
 class NodeFiles(Files):
+    def read(self, path: str) -> bytes | None:
+        contents = map(super().read, (path, *_in_repositories(path)))
+        return next((content for content in contents if content is not None), None)
+
     def exists(self, path: str) -> bool:
         return super().exists(path) or _find(path) is not None
 
     def entries(self, folder: str) -> dict[str, bool]:
         entries = super().entries(folder)
+        for other in _in_repositories(folder):
+            entries = super().entries(other) | entries
         for name, node in getattr(_declared(folder), "entries", {}).items():
             is_folder = isinstance(node, SCons.Node.FS.Dir)
             if name not in (".", "..") and (is_folder or node.has_builder()):
@@ -77,6 +90,10 @@ class NodeTree(SourceTree):
             return path
         node = self.known.get(path) or _find(path)
         return content_path(node) if node else None
+
+    def forget_everything(self) -> None:
+        self.forget(list(self._texts))
+        self._binaries.clear()
 
     def binary(self, path: str) -> bytes:
         if path not in self._binaries:

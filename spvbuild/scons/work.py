@@ -26,7 +26,7 @@ from spvbuild.engine.scheduler import Scheduler, open_scheduler
 from spvbuild.engine.single import produce_checked
 from spvbuild.errors import ShaderError, SpvbuildError
 from spvbuild.files import Files, UnreadableFile
-from spvbuild.sources.tree import SourceTree
+from spvbuild.scons.sources import NodeTree
 
 _lock = threading.RLock()  # actions run on threads under -j
 _schedulers: dict[str, Scheduler] = {}  # by cluster
@@ -34,6 +34,7 @@ _recorders: dict[str, Recorder] = {}
 _declared: list["ShaderWork"] = []
 _actions: Counter[str] = Counter()  # by cluster
 _reported: set[Diagnostic] = set()
+_announced: set[str] = set()
 
 
 def _scheduler(cluster: str) -> Scheduler:
@@ -74,7 +75,6 @@ class Platform:
     def __init__(self, target: Target, files: Files) -> None:
         self.target, self._files = target, files
         self._check: DeviceCheck | None = None
-        self._announced = False
 
     def check(self) -> DeviceCheck:
         with _lock:
@@ -88,14 +88,15 @@ class Platform:
 
     def announce(self) -> None:
         with _lock:
-            if SCons.Action.print_actions and not self._announced:
-                sys.stdout.write(f"spvbuild: {self.target.name}: {self.check().describe()}\n")
-            self._announced = True
+            line = f"spvbuild: {self.target.name}: {self.check().describe()}\n"
+            if SCons.Action.print_actions and line not in _announced:
+                sys.stdout.write(line)
+            _announced.add(line)
 
 
 class Binding(NamedTuple):
     job: Job
-    tree: SourceTree
+    tree: NodeTree
     platform: Platform
     cluster: str  # the address of a Dask scheduler, or empty
 
@@ -126,6 +127,11 @@ class ShaderWork:
         except ShaderError as error:  # no compiler; the action says so
             inputs = str(error)
         return f"{inputs} {job.settings.optional} {platform.signature}"
+
+    def forget_inputs(self) -> None:
+        if vars(self).pop("signature", None):
+            self.binding.tree.forget_everything()
+            _reported.clear()
 
     def build(self) -> None:
         from spvbuild.engine.folder import write_if_changed
@@ -199,6 +205,9 @@ class ManifestWork:
             [(job.source, job.output, job.variant, job.defines) for job in jobs],
             (list(config.targets), config.targets[self.target].outputs, config.pipelines),
         )
+
+    def forget_inputs(self) -> None:
+        vars(self).pop("signature", None)
 
     def build(self) -> None:
         from spvbuild.engine.builder import Builder
