@@ -39,6 +39,8 @@ def _write(store: LocalStore, file: BinaryIO, room: int) -> int:
 
 def export_archive(store: LocalStore, path: str, max_size: int) -> int:
     """Writes the most recently used entries that fit in `max_size` before compression. Returns how many."""
+    if os.path.exists(path) and not os.path.isfile(path):  # the rename would replace a device or a pipe
+        raise UsageError(f"cannot write {path}: it is not a regular file")
     folder = os.path.dirname(os.path.abspath(path))
     temporary = os.path.join(folder, f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}")
     try:

@@ -60,6 +60,12 @@ def test_optimize_takes_flags_and_keeps_the_last_good_output(project):
     assert "also an input" in project.run("optimize", "out/a.spv", "-o", "out/a.spv", status=2).stderr
 
 
+def test_a_cache_export_does_not_replace_a_pipe(project):
+    os.mkfifo(project.root / "pipe")
+    assert "not a regular file" in project.run("cache", "export", "pipe", status=2).stderr
+    assert (project.root / "pipe").is_fifo()
+
+
 @pytest.mark.parametrize("no_color", [False, True])
 def test_a_terminal_gets_a_bar_that_obeys_no_color(project, no_color):
     slow = "import time\n\ndef slow(module):\n    time.sleep(0.4)\n"
