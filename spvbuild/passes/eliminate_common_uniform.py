@@ -4,6 +4,7 @@ No load is ever moved: a later one only gives way to an earlier one that runs on
 """
 
 from spvbuild._bundled.grammar import Decoration, MemoryAccess, Op, StorageClass
+from spvbuild.passes.handles import HANDLE_TYPES
 from spvbuild.spirv.dominance import Dominance
 from spvbuild.spirv.editing import Editor, Handler
 from spvbuild.spirv.instruction import Block, Function, Inst
@@ -13,7 +14,6 @@ from spvbuild.spirv.pointers import ACCESS_CHAINS
 OPCODES = frozenset((Op.Load,))
 _SHARED = frozenset((Op.Load, Op.SampledImage, Op.Image, *ACCESS_CHAINS))
 _ARRAYS = (Op.TypeArray, Op.TypeRuntimeArray)
-_HANDLES = (Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage)
 _STORAGE = (StorageClass.Uniform, StorageClass.PushConstant, StorageClass.UniformConstant)
 _HINTS = MemoryAccess.Aligned | MemoryAccess.Nontemporal
 _LAST_IN_BLOCK = (Op.SelectionMerge, Op.LoopMerge, Op.Branch, Op.BranchConditional, Op.Switch)
@@ -57,7 +57,7 @@ def _read_only_variables(editor: Editor) -> tuple[set[int], set[int]]:
             held = defs.get(held.args[0])
         if not held or held.id in volatile or Decoration.Volatile in decorations.of(inst.id):
             continue
-        if held.op in _HANDLES:
+        if held.op in HANDLE_TYPES:
             handles.add(inst.id)
         elif inst.args[0] != StorageClass.UniformConstant and Decoration.Block in decorations.of(held.id):
             data.add(inst.id)

@@ -10,8 +10,9 @@ from spvbuild.errors import ShaderError, SpvbuildError
 from spvbuild.passes.allowlist import skipped_passes
 from spvbuild.passes.catalog import STRIP_PASSES, expand, user_file
 from spvbuild.passes.features import features
-from spvbuild.passes.groups import GROUPS, performance_passes
+from spvbuild.passes.groups import FIRST_PASS, GROUPS, performance_passes
 from spvbuild.passes.guards import Guards
+from spvbuild.passes.handles import reload_handles
 from spvbuild.passes.plan import INTERFACE_PASSES, PRECISION_PASSES, Stage
 from spvbuild.passes.recipe import Recipe
 from spvbuild.spirv.interface import Rows, declaration_rows, restore_interface, surely_unchanged
@@ -74,6 +75,10 @@ class Execution:
         # Stock passes in an untried order can spoil a module, and what follows relies on a valid one.
         if stage.kind in ("optimize", "translate") and not stage.group and passes[0] not in STRIP_PASSES:
             validate(result.binary, self.env)
+        # In a group, stock passes follow the first pass.
+        may_split_blocks = stage.kind == "optimize" or (FIRST_PASS in passes and not stage.group)
+        if may_split_blocks and reload_handles(result.module):
+            result = Work(result.module.encode(), result.module)
         if exempt or result is work or surely_unchanged(rows, result.rows):
             return result
         if restore_interface(Module(work.binary), result.module, drop_unused=self.recipe.drop_unused):

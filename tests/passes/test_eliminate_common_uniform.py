@@ -5,14 +5,12 @@ from spvbuild.passes.recipe import DEFAULT_PASSES, Recipe
 from spvbuild.passes.runner import run_recipe
 from spvbuild.spirv.instruction import Inst
 from spvbuild.spirv.module import Module
-from spvbuild.spirv.operands import used_ids
 from spvbuild.verify.comparison import compare
-from support.rewriting import after, counts, decorated, ssa, stock
+from support.rewriting import after, counts, decorated, handles_stay_in_their_blocks, ssa, stock
 from support.shaders import glsl
 
 SHARE = "eliminate-common-uniform"
 UNIFORM = "layout(binding = 0) uniform U { vec4 value; vec4 table[8]; };"
-HANDLES = (Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage)
 
 
 def fragment(declaration, body, **options):
@@ -89,19 +87,6 @@ def test_texels_are_never_shared():
     )
     shared = after(before, SHARE)
     assert (loads(before), loads(shared), counts(shared)["ImageRead"]) == (3, 1, 2)
-
-
-def handles_stay_in_their_blocks(binary):
-    module = Module(binary)
-    types = {inst.id for inst in module.globals if inst.op in HANDLES}
-    handles = {inst.id for inst in module.code() if inst.type in types}
-    assert handles
-    return all(
-        handles.intersection(used_ids(inst, module)) <= {each.id for each in block.insts}
-        for function in module.functions
-        for block in function.blocks
-        for inst in block.insts
-    )
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from spvbuild._bundled.grammar import NAMES, Op
 from spvbuild.spirv.annotations import Decorations
 from spvbuild.spirv.environments import lowest_env
 from spvbuild.spirv.module import Module
+from spvbuild.spirv.operands import used_ids
 from spvbuild.toolchain.optimizer import optimize
 from spvbuild.toolchain.validator import validate
 from support.shaders import glsl
@@ -60,3 +61,18 @@ def decorated(binary, decoration):
 
 def has_dead_code(binary):
     return counts(stock(binary, "eliminate-dead-code-aggressive")) != counts(binary)
+
+
+def handles_stay_in_their_blocks(binary):
+    module = Module(binary)
+    types = {
+        inst.id for inst in module.globals if inst.op in (Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage)
+    }
+    handles = {inst.id for inst in module.code() if inst.type in types}
+    assert handles
+    return all(
+        handles.intersection(used_ids(inst, module)) <= {each.id for each in block.insts}
+        for function in module.functions
+        for block in function.blocks
+        for inst in block.insts
+    )
