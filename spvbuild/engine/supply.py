@@ -57,10 +57,12 @@ class Supply:
         with self._lock:
             if self._shared_store is None or self._shared_store.is_due_for_retry:
                 from spvbuild.cache.shared.store import SharedStore
+                from spvbuild.engine.pool import usable_cores
 
                 if self._shared_store:
                     self._shared_store.close()
-                self._shared_store = SharedStore(self._settings, self._store, self.warn, self.reject)
+                workers = self._workers or usable_cores()
+                self._shared_store = SharedStore(self._settings, self._store, workers, self.warn, self.reject)
             return self._shared_store
 
     def obtain(self, key: str, task: Task, imported: Entry | None, deliver: Delivery, wanted: Wanted) -> None:
@@ -71,7 +73,9 @@ class Supply:
         def adopted(is_shared: bool, entry: Entry | None) -> None:
             if entry:
                 if is_shared:
+                    assert self._shared_store
                     self._store.count("shared hits")
+                    self._shared_store.balance.credit(entry.meta["ran"][0])
                 deliver(entry, "shared" if is_shared else IMPORTED)
                 return
             self.reject()
@@ -85,7 +89,7 @@ class Supply:
                 return
             if entry is None:
                 self._store.count("shared misses")
-                self.build(task, deliver, wanted)
+                self._build_miss(task, deliver, wanted)
                 return
             try:
                 adopt(task, entry, self._local, partial(adopted, is_shared), wanted)
@@ -96,6 +100,23 @@ class Supply:
             found(False, imported)
         else:
             self._shared().get(key, partial(found, True))
+
+    def _build_miss(self, task: Task, deliver: Delivery, wanted: Wanted) -> None:
+        """While it is being built, other lookups keep one worker fewer waiting."""
+        assert self._shared_store
+        balance, build = self._shared_store.balance, object()
+
+        def delivered(result: Entry | SpvbuildError, origin: str) -> None:
+            balance.end_build(build)
+            deliver(result, origin)
+
+        def is_still_wanted() -> bool:
+            if not (is_wanted := wanted()):
+                balance.end_build(build)
+            return is_wanted
+
+        balance.start_build(build)
+        self.build(task, delivered, is_still_wanted)
 
     def build(self, task: Task, deliver: Delivery, wanted: Wanted) -> None:
         try:
