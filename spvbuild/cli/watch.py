@@ -85,7 +85,7 @@ def run(options: argparse.Namespace) -> int:
     origin = _origin(options)
     gc.set_threshold(50_000)
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
-        interrupts = Interrupts()
+        interrupts = stack.enter_context(contextlib.closing(Interrupts()))
         events = stack.enter_context(contextlib.closing(open_events(options.poll)))
         scheduler = stack.enter_context(open_scheduler(options.jobs, memory=_MEMORY_BYTES))
         stream = None

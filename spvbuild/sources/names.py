@@ -17,5 +17,8 @@ def relative_name(path: str, root: str) -> str:
 
 def display_path(path: str) -> str:
     """How a file is named in messages, so that an editor started here can open it."""
-    name = relative_name(path, os.getcwd())
+    try:
+        name = relative_name(path, os.getcwd())
+    except FileNotFoundError:  # the current folder was removed under a watcher
+        return os.path.normpath(path)
     return os.path.normpath(path) if name.startswith("../../") else name

@@ -10,7 +10,7 @@ from spvbuild.engine.builder import write_error
 from spvbuild.engine.plans import Product, produce
 from spvbuild.engine.result import BuildResult, Message, Outcome
 from spvbuild.engine.scheduler import Plan, Scheduler
-from spvbuild.errors import SpvbuildError
+from spvbuild.errors import SpvbuildError, UsageError
 from spvbuild.spirv.reflect import interface_digest
 from spvbuild.watch.backlog import Backlog
 from spvbuild.watch.events import EventSource
@@ -46,7 +46,8 @@ class Watcher:
         """With `interfaces`, each published shader comes with the hash of its interface."""
         self._origin, self._scheduler = origin, scheduler
         self._interrupts, self._interfaces = interrupts, interfaces
-        self._feed = Feed(events, os.path.dirname(origin.path), self._interest)
+        self._folder = os.path.dirname(origin.path)
+        self._feed = Feed(events, self._folder, self._interest)
         self._settings = WatchedFiles(self._feed)
         self._sources = WatchedFiles(self._feed)
         self._backlog = Backlog()
@@ -101,6 +102,9 @@ class Watcher:
         return None
 
     def _absorb(self, paths: set[str]) -> None:
+        # Going on would make the folder again, for the outputs.
+        if self._ledger.generation and not os.path.isdir(self._folder):
+            raise UsageError(f"the project's folder {self._folder} was removed or renamed")
         saved = [path for path in paths if self._sources.content_changed(path)]
         for path in saved:
             self._sources.forget(path)

@@ -252,6 +252,43 @@ def test_a_signal_leaves_no_worker_and_no_partial_file(project, watch, number):
     assert project.outputs() == before
 
 
+# The signal falls in a finalizer, where Python drops exceptions, just before the watcher goes to sleep.
+LOSES_A_SIGNAL = """\
+import signal
+from spvbuild.cli.main import run
+from spvbuild.watch.feed import Feed
+
+class Finalized:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+def wait(self, timeout, wait=Feed.wait):
+    if timeout is None:
+        Finalized()
+    return wait(self, timeout)
+
+Feed.wait = wait
+run()
+"""
+
+
+def test_a_signal_whose_exception_is_dropped_still_ends_the_watcher(project, watch):
+    project.write({"spvbuild.toml": ALL_FRAGMENT_SHADERS, "shaders/a.frag": fragment()})
+    assert watch(command=[sys.executable, "-c", LOSES_A_SIGNAL]).process.wait(60) == 0
+
+
+@pytest.mark.parametrize("remove", [shutil.rmtree, lambda root: root.rename(f"{root}-old")])
+def test_a_project_folder_that_goes_ends_the_watcher_and_is_not_made_again(project, watch, remove):
+    project.write({"spvbuild.toml": ALL_FRAGMENT_SHADERS, "shaders/a.frag": fragment()})
+    running = watch()
+    running.process.suspend()  # so that no round falls within the removal, however long that takes
+    remove(project.root)
+    running.process.resume()
+    assert running.process.wait(60) == 2
+    assert f"{project.root} was removed or renamed" in running.stderr
+    assert not project.root.exists()
+
+
 def test_a_signal_ends_the_wait_for_another_build(project, watch):
     project.write({"spvbuild.toml": ALL_FRAGMENT_SHADERS, "shaders/a.frag": fragment()})
     running = watch()
