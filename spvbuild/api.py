@@ -14,7 +14,7 @@ from spvbuild.engine.project import Project, Selection
 from spvbuild.engine.result import BuildResult, group_messages
 from spvbuild.engine.scheduler import open_scheduler
 from spvbuild.engine.single import produce_checked
-from spvbuild.errors import ShaderError
+from spvbuild.errors import ShaderError, UsageError
 from spvbuild.files import Files
 from spvbuild.sources.tree import SourceTree
 
@@ -27,11 +27,18 @@ class Shader(NamedTuple):
     diagnostics: list[Diagnostic]  # warnings and notes
 
 
+def _names(given: Path | Sequence[Path]) -> list[str]:
+    """A string is a sequence too, but stands for one name."""
+    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
 class Session:
     """Keeps the workers warm between calls. Files are read afresh on each. Threads may share one."""
 
     def __init__(self, workers: int | None = None, *, cluster: str | None = None) -> None:
         """`cluster` is the address of a Dask scheduler, which then runs the cache misses."""
+        if workers is not None and workers < 1:
+            raise UsageError(f"workers must be at least 1, not {workers}")
         self._scheduler = open_scheduler(workers, cluster=cluster)
 
     def build(
@@ -39,13 +46,13 @@ class Session:
         config: Path = DEFAULT_CONFIG,
         *,
         targets: Sequence[str] = (),
-        sources: Sequence[str] = (),
+        sources: Sequence[Path] = (),
         variants: Sequence[str] = (),
         shaders: Sequence[Mapping[str, Any]] = (),
     ) -> BuildResult:
         """As `spvbuild build`; `shaders` adds blocks. Failed shaders are in the result. Raises UsageError."""
         builder = Builder(Project.load(os.fspath(config), shaders), self._scheduler, "the Python API")
-        return builder.build(Selection(targets, sources, variants))
+        return builder.build(Selection(*map(_names, (targets, sources, variants))))
 
     def optimize(
         self, source: Path, *, config: Path | None = None, target: str | None = None, **settings: Any

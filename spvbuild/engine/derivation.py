@@ -7,7 +7,7 @@ from spvbuild.cache.keys import make_key
 from spvbuild.config.loader import Target
 from spvbuild.engine.folder import TargetFolder
 from spvbuild.files import digest
-from spvbuild.outputs.derived import derived_files, derived_paths
+from spvbuild.outputs.derived import HEADER, HEADER_OPENING, derived_files, derived_paths
 from spvbuild.outputs.shader import BuiltShader
 
 
@@ -30,6 +30,8 @@ def publish_bundles(folder: TargetFolder, target: Target) -> list[str]:
     kinds = [kind for kind in target.outputs if kind != "reflection"]
     if not kinds:
         return []
+    if "header" in kinds:
+        folder.refuse_if_foreign(HEADER, HEADER_OPENING)
     shaders = {path: record for path, record in sorted(folder.own().items()) if record.section == "shaders"}
     inputs = make_key("bundle", digest(b"".join(record.line for record in shaders.values())))
     if all(

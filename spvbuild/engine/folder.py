@@ -76,6 +76,13 @@ class TargetFolder:
         if self.file(path) in self._inputs:
             raise UsageError(f"the output {display_path(self.file(path))} is also an input")
 
+    def refuse_if_foreign(self, path: str, opening: bytes) -> None:
+        """For names that people also give their own files. The opening tells ours, should the manifest be lost."""
+        if path not in self.records and not (self._seen.read(self.file(path)) or opening).startswith(opening):
+            raise UsageError(
+                f"{display_path(self.file(path))} was not written by spvbuild; move it, or choose another output folder"
+            )
+
     def publish(self, section: str, path: str, data: bytes, fields: dict[str, Any]) -> bool:
         """Whether the file had to be written."""
         self.refuse_if_taken(path)
@@ -111,11 +118,15 @@ class TargetFolder:
             del self.records[path]
             self._is_dirty = True
 
-    def remove(self, path: str) -> None:
-        """Deletes a listed output, unless it has since become someone's own file."""
+    def may_delete(self, path: str) -> bool:
+        """Not where a listed output has since become someone's own file."""
         file = self.file(path)
         root = os.path.join(os.path.realpath(self.path), "")
-        if self.is_intact(path) and file not in self._inputs and os.path.realpath(file).startswith(root):
+        return self.is_intact(path) and file not in self._inputs and os.path.realpath(file).startswith(root)
+
+    def remove(self, path: str) -> None:
+        file = self.file(path)
+        if self.may_delete(path):
             os.unlink(file)
             folder = os.path.dirname(os.path.normpath(file))
             with contextlib.suppress(OSError):  # stops at the first folder that holds something

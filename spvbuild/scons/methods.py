@@ -15,6 +15,7 @@ from spvbuild.config.loader import DEFAULT_CONFIG, Config, load_config
 from spvbuild.config.single import JobTemplate, with_overrides
 from spvbuild.engine.project import Project, Selection
 from spvbuild.errors import UsageError
+from spvbuild.files import Files
 from spvbuild.outputs.manifest import MANIFEST
 from spvbuild.scons.builders import declare, one_line_errors
 from spvbuild.scons.sources import NodeFiles, NodeTree
@@ -123,6 +124,17 @@ def spirv_optimize(env: Any, target: Any = None, source: Any = None, **variables
     return SCons.Node.NodeList(targets)
 
 
+def _left_over(project: Project, target: str) -> list[str]:
+    """Outputs that no job makes any more. Once -c has removed the manifest, nothing would know of them."""
+    from spvbuild.engine.folder import TargetFolder
+
+    path = os.path.join(project.config.output, target)
+    folder = TargetFolder(path, project.config.path, Files(limited=False), {job.path for job in project.jobs})
+    folder.refresh()
+    unexpected = folder.own().keys() - project.expected_paths(target)
+    return [folder.file(each) for each in sorted(unexpected) if folder.may_delete(each)]
+
+
 def _declare_target(env: Any, project: Project, name: str) -> list[Any]:
     folder = os.path.join(project.config.output, name)
     platform = Platform(project.config.targets[name], project.files)
@@ -140,6 +152,8 @@ def _declare_target(env: Any, project: Project, name: str) -> list[Any]:
     derived = project.expected_paths(name)[len(outputs) :]
     described = [env.fs.File(os.path.join(folder, path)) for path in (MANIFEST, *derived)]
     declare(env, described, outputs, ManifestWork(project, name, works, cluster), scan=False)
+    if env.GetOption("clean"):
+        env.Clean(described[0], [env.fs.File(path) for path in _left_over(project, name)])
     if fills_shared_cache():  # its action looks every job up, and so uploads those that are up to date
         env.AlwaysBuild(described)
     if os.path.exists(described[0].get_abspath()):

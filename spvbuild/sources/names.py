@@ -1,6 +1,9 @@
 """Names for files that hold on any machine."""
 
 import os
+import re
+
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")  # how Python holds a byte of a name that is not UTF-8
 
 
 def relative_name(path: str, root: str) -> str:
@@ -13,6 +16,11 @@ def relative_name(path: str, root: str) -> str:
     else:
         name = path
     return name.replace(os.sep, "/")
+
+
+def as_utf8(name: str) -> str:
+    """Compilers and SPIR-V strings take only UTF-8."""
+    return _STRAY_BYTE.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", name)
 
 
 def display_path(path: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spvbuild.files import Files, UnreadableFile, digest
 from spvbuild.sources.macros import MacroUses
-from spvbuild.sources.names import relative_name
+from spvbuild.sources.names import as_utf8, relative_name
 from spvbuild.sources.references import Reference, candidates, find_references
 from spvbuild.sources.snapshot import Snapshot, SourceFile
 from spvbuild.sources.text import normalize, placeholder, unusable_text
@@ -124,6 +124,7 @@ class SourceTree:
                 return None
             problem = unusable_text(content)
         name = relative_name(os.path.realpath(actual) if ".." in actual.split(os.sep) else actual, self.root)
+        name = as_utf8(name)
         if problem:
             return _Text(path, name, "", b"", [], problem)
         content = normalize(content)

@@ -11,7 +11,7 @@ import spvbuild
 from spvbuild.spirv.binary import version_of
 from spvbuild.toolchain.assembler import disassemble
 from spvbuild.toolchain.validator import validate
-from support.projects import ALL_FRAGMENT_SHADERS, fragment
+from support.projects import ALL_FRAGMENT_SHADERS, fragment, writes
 from support.shaders import glsl, spvasm
 from support.tools import tool
 
@@ -166,3 +166,20 @@ def test_a_mutated_module_is_refused_or_comes_out_valid(build, changes):
         assert "internal error" not in str(error)
     else:
         validate(binary, "vulkan1.3")
+
+
+def test_a_path_that_is_not_utf8(project):
+    config = (
+        ALL_FRAGMENT_SHADERS + '[targets.default]\ndebug = true\noutputs = ["header", "pack", "reflection"]\n'
+    )
+    project.write(
+        {
+            "spvbuild.toml": config,
+            "shaders/caf\udce9/a.frag": fragment("VALUE", '#include "value.glsl"'),
+            "shaders/caf\udce9/value.glsl": "#define VALUE 1.5\n",
+        }
+    )
+    assert "default/shaders/caf\udce9/a.frag.spv" in project.build()["changed"]
+    assert writes(project.output("shaders/caf\udce9/a.frag.spv"), 1.5)
+    project.run("report")
+    project.run("explain", "a.frag")

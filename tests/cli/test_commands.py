@@ -97,3 +97,11 @@ def test_the_api_gives_the_command_lines_bytes(project):
     result = spvbuild.build(project.root / "spvbuild.toml")
     assert result.ok and [outcome.status for outcome in result.outcomes] == ["cached"]
     assert all(getattr(spvbuild, name) for name in spvbuild.__all__)
+
+
+def test_the_api_takes_one_name_and_refuses_no_workers(project):
+    config = project.root / "spvbuild.toml"
+    project.write({config: '[[shaders]]\nsources = ["*.frag"]\n', "a.frag": fragment(), "b.frag": fragment()})
+    assert spvbuild.build(config, targets="default", sources="a.frag").changed == ["default/a.frag.spv"]
+    with pytest.raises(spvbuild.UsageError, match="at least 1"):
+        spvbuild.build(config, workers=-1)

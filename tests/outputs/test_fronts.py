@@ -9,6 +9,7 @@ from spvbuild.outputs.pack_reader import Pack
 from spvbuild.spirv.module import Module
 from spvbuild.spirv.reflect import reflect
 from support.built import STRICT, run
+from support.projects import fragment
 from support.tools import script
 
 VERT = """#version 450
@@ -201,3 +202,17 @@ def test_debug_twins_keep_names_and_source_and_stay_out_of_the_rest(tmp_path, fr
     project.edit("spvbuild.toml", '"strip-debug", ', "")  # the shaders are their own twins
     project.build()
     assert project.files().keys() == plain.keys()
+
+
+def test_the_header_replaces_only_its_own_kind(project):
+    config = '[[shaders]]\nsources = ["a.frag"]\n[targets.default]\noutputs = ["header"]\n'
+    header = project.output("shaders.h")
+    project.write({"spvbuild.toml": config, "a.frag": fragment(), header: "// mine\n"})
+    assert "shaders.h was not written by spvbuild" in project.run("build", status=2).stderr
+    assert header.read_text() == "// mine\n"
+    header.unlink()
+    project.build()
+    before = header.read_text()
+    project.output("manifest.json").unlink()
+    project.write({"a.frag": fragment("2.5")}).build()
+    assert header.read_text() != before

@@ -103,3 +103,15 @@ def test_variables_take_the_forms_of_the_c_compilers(project):
     ).scons()
     assert all(writes(project.root / f"{name}.spv", 1.5) for name in [*range(len(forms)), "b"])
     assert done.stdout.count("no device checked") == 1
+
+
+def test_cleaning_also_takes_the_outputs_of_removed_sources(project):
+    shaders = {f"shaders/{name}.frag": fragment() for name in ("kept", "gone", "adopted")}
+    project.write(
+        {"SConstruct": HEAD + "env.SpirvShaders()", "spvbuild.toml": ALL_FRAGMENT_SHADERS} | shaders
+    ).scons()
+    for name in ("gone", "adopted"):
+        (project.root / f"shaders/{name}.frag").unlink()
+    project.output("shaders/adopted.frag.spv").write_text("mine now")
+    project.scons("-c")
+    assert project.outputs() == {"shaders/default/shaders/adopted.frag.spv": b"mine now"}
