@@ -50,10 +50,10 @@ class Handover:
         self.loose: list[LooseJob] = []
         self.projects: list[tuple[Config, str]] = []  # with the name of a target
         self.layout = Layout()
-        # What decided the above: hashes of files, names in folders, and programs.
+        # What decided the above: hashes of files, names in folders, and files that are not read, such as programs.
         self.contents: dict[str, str | None] = {}
         self.names: dict[str, dict[str, bool]] = {}
-        self.programs: list[str] = []
+        self.unread: list[str] = []
 
 
 def _folders(folder: Any) -> list[Any]:
@@ -153,8 +153,11 @@ class _Collector:
             if node.has_builder():
                 pending += (new := set(node.children()) - seen)
                 seen |= new
-            elif isinstance(node, SCons.Node.FS.File) and content_path(node).startswith(self._top):
-                self._record(content_path(node))
+            elif isinstance(node, SCons.Node.FS.File):
+                if (path := content_path(node)).startswith(self._top):
+                    self._record(path)
+                if path not in self.handover.contents:  # elsewhere, or too large
+                    self.handover.unread.append(path)
 
     def finish(self) -> Handover:
         self._is_listening = False
@@ -163,7 +166,7 @@ class _Collector:
         contents = {path: content for path, (_, content) in methods.files.contents.items()}
         contents |= self.handover.contents
         self.handover.contents = {path: contents[path] for path in contents.keys() - self._written}
-        self.handover.programs = list(methods.files.identities)
+        self.handover.unread += methods.files.identities
         return self.handover
 
 

@@ -86,8 +86,8 @@ class SconsOrigin:
         finally:
             os.unlink(file.name)
         settings.adopt(handover.contents, handover.names)
-        for program in handover.programs:
-            settings.identify(program)
+        for path in handover.unread:
+            settings.identify(path)
         if not handover.is_complete:
             cause = f"SCons failed:\n{done.stderr.strip()}"
             if f"target `{ALIAS}'" in done.stderr:

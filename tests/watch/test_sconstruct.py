@@ -92,3 +92,20 @@ def test_what_cannot_be_watched(project):
     assert (
         "SConstruct: it has no shaders" in project.write({"SConstruct": START}).run("watch", status=2).stderr
     )
+
+
+def test_a_generators_input_outside_the_project_is_followed(project, watch, tmp_path_factory):
+    table = tmp_path_factory.mktemp("elsewhere") / "k.in"
+    table.write_text("#define K 1.0\n")
+    script = f"""\
+import spvbuild.scons
+env = Environment(tools=[spvbuild.scons.generate])
+env.Command("k.glsl", {str(table)!r}, Copy("$TARGET", "$SOURCE"))
+env.SpirvOptimize("a.spv", "a.frag")
+"""
+    project.write({"SConstruct": script, "a.frag": fragment("K", '#include "k.glsl"')})
+    running = watch()
+    before = (project.root / "a.spv").read_bytes()
+    table.write_text("#define K 2.25\n")
+    running.until(lambda finished: finished["changed"] == ["a.spv"])
+    assert (project.root / "a.spv").read_bytes() != before
