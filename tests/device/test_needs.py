@@ -87,6 +87,22 @@ def test_an_unused_resource_is_named_with_the_way_to_drop_it(declaration):
     assert findings(binary, drop_unused=True) == []
 
 
+def test_a_built_in_that_only_dead_code_reads_is_named_too():
+    text = "layout(location = 0) out int id; void main() { id = 0; if (LIVE) id = gl_PrimitiveID; }"
+    dead, live = (glsl(text, "frag", LIVE=value) for value in ("false", "true"))
+    assert "only because of the unused 'gl_PrimitiveID'" in findings(dead)[0].message
+    assert findings(dead, drop_unused=True) == []
+    assert [finding.rule for finding in findings(live, drop_unused=True)] == ["geometryShader"]
+
+
+def test_an_input_attachment_counts_up_to_its_index():
+    text = """layout(input_attachment_index = INDEX, binding = 0) uniform subpassInput earlier;
+    layout(location = 0) out vec4 colour; void main() { colour = subpassLoad(earlier); }"""
+    assert findings(glsl(text, "frag", INDEX=3)) == []
+    (finding,) = findings(glsl(text, "frag", INDEX=4))
+    assert finding.rule == "maxPerStageDescriptorInputAttachments" and "'earlier'" in finding.message
+
+
 def test_dropping_is_not_offered_where_it_would_not_help():
     text = """layout(set = 5, binding = 0) buffer B { uint a; };
     layout(set = 7, binding = 0) uniform sampler stale; void main() { a = 1; }"""

@@ -8,7 +8,7 @@ from spvbuild.device.needs.stage_interface import color_outputs
 from spvbuild.spirv.capabilities.survey import Survey
 from spvbuild.spirv.instruction import Inst
 from spvbuild.spirv.module import EntryPoint
-from spvbuild.spirv.types import Resource, round_up
+from spvbuild.spirv.types import Resource, literal, round_up
 
 _PER_STAGE = "maxPerStageDescriptor"
 _ALL = "maxPerStageResources"
@@ -58,6 +58,7 @@ def collect(needs: Collector, survey: Survey, entry: EntryPoint) -> None:
             if not _is_read_only(survey, resource):
                 needs.feature(_STORE_FEATURES[entry.stage], _variable(survey, resource))
     if entry.stage == "frag":
+        _input_attachments(needs, survey, resources)
         bindings = {(resource.set, resource.binding) for resource in writable}
         needs.limit("maxFragmentCombinedOutputResources", colors + len(bindings))
     _indexing(needs, survey, resources)
@@ -96,6 +97,15 @@ def _layout_limits(needs: Collector, survey: Survey, resources: list[Resource], 
             needs.causes[name] = {"unused": needs.finder.names(unused), "without_unused": without_unused}
         elif max(share.values(), default=0) > 1:
             needs.explain(name, [_variable(survey, max(share, key=share.__getitem__))])
+
+
+def _input_attachments(needs: Collector, survey: Survey, resources: list[Resource]) -> None:
+    """The subpass has an attachment for every index up to the highest, and the same limit holds for those."""
+    for resource in resources:
+        if resource.descriptor_type == "input_attachment" and resource.variable.id in survey.used_variables:
+            first = literal(survey.decorations.of(resource.variable.id), Decoration.InputAttachmentIndex)
+            end = first + (resource.descriptor_count or 1)
+            needs.limit(_PER_STAGE + "InputAttachments", end, _variable(survey, resource))
 
 
 def _is_read_only(survey: Survey, resource: Resource) -> bool:

@@ -161,7 +161,7 @@ _GRAMMAR_DECIDES = (
     *("ImageGatherExtended", "MinLod", "SparseResidency", "SampleRateShading"),
     *("DrawParameters", "MultiView", "DeviceGroup", "FragmentShadingRateKHR", "FragmentBarycentricKHR"),
     *("DemoteToHelperInvocation", "ShaderClockKHR", "ExpectAssumeKHR", "DotProduct", "FMAKHR"),
-    *("RayQueryKHR", "CooperativeMatrixKHR"),
+    *("RayQueryKHR", "CooperativeMatrixKHR", "Geometry"),
 )
 _MIN_MAX = (Op.AtomicFMinEXT, Op.AtomicFMaxEXT)
 
