@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spvbuild._bundled.grammar import CLASSES, Capability, Decoration, ExecutionMode, FPFastMathMode, Op
 from spvbuild.passes.allowlist import extensions_to_hide
-from spvbuild.passes.volatile import Seals, volatile_reads
+from spvbuild.passes.volatile import Seals, qualify_arguments, volatile_reads
 from spvbuild.spirv.annotations import Decorations
 from spvbuild.spirv.binary import decode_string
 from spvbuild.spirv.declarations import require_extension
@@ -43,11 +43,12 @@ class Guards:
                 Inst(Op.Decorate, 0, 0, [id, Decoration.NoContraction]),
                 Inst(Op.Decorate, 0, 0, [id, _OURS, 0]),
             )
+        self._marked = qualify_arguments(module)  # for good: the driver must see it too
         reads = volatile_reads(module)
         self._seals = Seals(module, reads) if reads else None
 
     def __bool__(self) -> bool:
-        return bool(self._hidden or self._exact or self._seals)
+        return bool(self._hidden or self._exact or self._marked or self._seals)
 
     def remove(self, module: Module) -> None:
         for name in self._hidden:

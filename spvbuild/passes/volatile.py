@@ -13,13 +13,42 @@ from spvbuild.spirv.declarations import Declarations
 from spvbuild.spirv.instruction import Inst
 from spvbuild.spirv.module import Module
 from spvbuild.spirv.operands import id_positions
-from spvbuild.spirv.pointers import ACCESS_CHAINS, DERIVATIONS, Pointers
+from spvbuild.spirv.pointers import ACCESS_CHAINS, DERIVATIONS, UNKNOWN, Pointers
 from spvbuild.spirv.unused import remove_unused_globals
 
+_QUALIFIERS = (Decoration.Volatile, Decoration.Coherent)
 _IMAGE_READS = (Op.ImageRead, Op.ImageSparseRead)
 _SEALED_LOAD = Op.AtomicLoad  # dead-code removal knows that it reads its pointer
 _SEALED_IMAGE_READ = Op.FunctionPointerCallINTEL  # takes any number of ids
 _TAG = 0x5EA10000  # no scope or semantics of a real OpAtomicLoad has these bits
+
+
+def qualified_parameters(module: Module) -> list[int]:
+    marked = {
+        inst.args[0] for inst in module.annotations if inst.op == Op.Decorate and inst.args[1] in _QUALIFIERS
+    }
+    if not marked:
+        return []
+    return [inst.id for function in module.functions for inst in function.head[1:] if inst.id in marked]
+
+
+def qualify_arguments(module: Module) -> bool:
+    """Inlining loses a parameter's decorations, so the variables passed to it take them. True if any did."""
+    parameters = qualified_parameters(module)
+    if not parameters:
+        return False
+    pointers, decorations = Pointers(module), Decorations(module)
+    missing = {
+        (place.variable, decoration)
+        for parameter in parameters
+        for place in pointers.places(parameter)
+        for decoration in _QUALIFIERS
+        if place.variable != UNKNOWN
+        and decoration in decorations.of(parameter)
+        and decoration not in decorations.of(place.variable)
+    }
+    module.annotations += (Inst(Op.Decorate, 0, 0, list(pair)) for pair in sorted(missing))
+    return bool(missing)
 
 
 def volatile_reads(module: Module) -> list[Inst]:

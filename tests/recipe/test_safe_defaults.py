@@ -232,3 +232,31 @@ def test_precise_stops_the_float_changes_that_vulkan_allows(expression, left):
     assert arithmetic(optimized(glsl(text, P=" "), *DEFAULT_PASSES)) == left
     precise = glsl(text, P="precise")
     assert arithmetic(optimized(precise, *DEFAULT_PASSES)) == arithmetic(precise) != left
+
+
+@recipes
+@pytest.mark.parametrize(
+    ("declaration", "type", "read"),
+    [
+        ("layout(binding = 0) uniform iimage2D flag;", "iimage2D", "imageLoad(it, ivec2(0)).x"),
+        ("layout(push_constant) uniform P { Far flag; };", "Far", "it.value"),
+    ],
+)
+def test_a_wait_on_a_volatile_parameter_survives_inlining(passes, declaration, type, read):
+    text = f"""#extension GL_EXT_buffer_reference : require
+    #extension GL_EXT_shader_image_load_formatted : require
+    layout(buffer_reference) buffer Far {{ int value; }};
+    {declaration}
+    void wait(volatile {type} it) {{ while ({read} == 0) {{}} }}
+    void main() {{ wait(flag); }}"""
+    after = optimized(glsl(text), *passes)
+    assert counts(after)["LoopMerge"] == 1 and " Volatile" in disassemble(after)
+
+
+@recipes
+def test_an_image_passed_to_a_coherent_parameter_becomes_coherent(passes):
+    text = """layout(binding = 0) writeonly uniform image2D flag;
+    void publish(coherent writeonly image2D it) { imageStore(it, ivec2(0), vec4(1)); }
+    void main() { publish(flag); }"""
+    after = disassemble(optimized(glsl(text), *passes))
+    assert "OpDecorate %flag Coherent" in after and "Volatile" not in after

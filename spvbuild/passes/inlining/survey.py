@@ -1,6 +1,7 @@
 """Reads a module once, to learn which variables can become values and whether its calls can be inlined."""
 
 from spvbuild._bundled.grammar import RESULT_WORDS, Decoration, FunctionControl, Op, StorageClass
+from spvbuild.passes.volatile import qualified_parameters
 from spvbuild.spirv.annotations import Decorations
 from spvbuild.spirv.instruction import Block, Function, Inst
 from spvbuild.spirv.module import Module
@@ -39,6 +40,8 @@ class Survey:
             raise Unsupported("the stock passes keep lines and debug info right")
         if any(inst.op == Op.DecorationGroup for inst in module.annotations):
             raise Unsupported("decoration groups")
+        if qualified_parameters(module):
+            raise Unsupported("a copy would lose the parameter's Volatile or Coherent")
         self._functions = {function.id: function for function in module.functions}
         if not module.possible_opcodes() <= _COPYABLE:
             raise Unsupported("an unknown instruction")
