@@ -1,4 +1,5 @@
-"""Keeps a cluster busy. An action blocks its thread, so by itself SCons has only -j shaders in flight.
+"""Keeps the workers busy. By itself SCons has only -j shaders in flight, and fewer while it does its own work
+or variants wait for a step that they share.
 
 A thread builds the declared shaders into the cache, where their actions then find them. It is only a guess: a
 generated source may not be there yet. So it has a view of the files of its own, and reports and writes nothing;
@@ -8,7 +9,12 @@ a wrong guess has a key that no action asks for.
 import contextlib
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import SCons.Node.Alias
+import SCons.Node.FS
+import SCons.Script
 
 from spvbuild.config.job import Job
 from spvbuild.engine.plans import produce
@@ -23,6 +29,25 @@ class _GuessedTree(SourceTree):
     def locate(self, path: str) -> str | None:
         original = path if ".." in path.split(os.sep) else mirrored(path)
         return original if os.path.exists(original) else path
+
+
+def _paths_of(targets: Iterable[Any]) -> Iterator[str]:
+    for target in targets:
+        node = SCons.Node.Alias.default_ans.lookup(target) if isinstance(target, str) else target
+        if isinstance(node, SCons.Node.Alias.Alias):
+            yield from _paths_of(node.sources)
+        else:
+            yield node.get_abspath() if isinstance(node, SCons.Node.FS.Base) else os.path.abspath(str(target))
+
+
+def asked_for(outputs: Iterable[str]) -> set[str]:
+    """Those that this run's targets name, directly or by an alias or a folder."""
+    named = set(_paths_of(SCons.Script.BUILD_TARGETS or ["."]))
+
+    def is_within(path: str) -> bool:
+        return path in named or (path != os.path.dirname(path) and is_within(os.path.dirname(path)))
+
+    return set(filter(is_within, outputs))
 
 
 def start_lookahead(jobs: Sequence[tuple[Job, str]], scheduler: Scheduler) -> None:

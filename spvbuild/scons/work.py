@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import SCons.Action
 import SCons.Errors
+import SCons.Script
 
 from spvbuild.cache.keys import make_key
 from spvbuild.config.job import Job
@@ -28,6 +29,7 @@ from spvbuild.errors import ShaderError, SpvbuildError
 from spvbuild.files import Files, UnreadableFile
 from spvbuild.scons.sources import NodeTree
 
+_LOOK_AHEAD_AFTER = 16  # actions
 _lock = threading.RLock()  # actions run on threads under -j
 _schedulers: dict[str, Scheduler] = {}  # by cluster
 _recorders: dict[str, Recorder] = {}
@@ -40,7 +42,10 @@ _announced: set[str] = set()
 def _scheduler(cluster: str) -> Scheduler:
     with _lock:
         if cluster not in _schedulers:
-            _schedulers[cluster] = open_scheduler(cluster=cluster)
+            from spvbuild.engine.pool import usable_cores
+
+            workers = None if cluster else min(usable_cores(), SCons.Script.GetOption("num_jobs") or 1)
+            _schedulers[cluster] = open_scheduler(workers, cluster=cluster)
             atexit.register(_close, _schedulers[cluster])
         return _schedulers[cluster]
 
@@ -139,8 +144,7 @@ class ShaderWork:
         job, tree, platform, cluster = self.binding
         platform.announce()
         scheduler = _scheduler(cluster)
-        if cluster:
-            _feed_cluster(cluster)
+        _look_ahead(cluster)
         product = produce_checked(job, tree, platform.check(), scheduler)
         _record(tree.root, self.output, product, scheduler)
         if product.diagnostics:
@@ -153,18 +157,21 @@ class ShaderWork:
             self.manifest.note_written(job)
 
 
-def _feed_cluster(cluster: str) -> None:
-    """Not on the first action: a build of one shader has nothing to gain."""
-    from spvbuild.scons.lookahead import start_lookahead
-
+def _look_ahead(cluster: str) -> None:
+    """Once, and not at the start: a build of a few shaders has nothing to gain."""
     with _lock:
         _actions[cluster] += 1
-        if _actions[cluster] != 2:
+        if _actions[cluster] != (2 if cluster else _LOOK_AHEAD_AFTER):
             return
+    from spvbuild.scons.lookahead import asked_for, start_lookahead
+
+    # A cluster is worth a wider guess: shaders are often asked for only through a program that needs them.
+    outputs = {work.output for work in _declared}
+    chosen = outputs if cluster else asked_for(outputs)
     jobs = []
     for work in _declared:
         with contextlib.suppress(SCons.Errors.UserError):  # SCons reports it, if it wants this target
-            if work.binding.cluster == cluster:
+            if work.output in chosen and work.binding.cluster == cluster:
                 jobs.append((work.binding.job, work.binding.tree.root))
     start_lookahead(jobs, _scheduler(cluster))
 

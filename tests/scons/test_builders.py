@@ -160,6 +160,21 @@ def test_the_manifest_is_true_after_a_failed_run(game):
     assert game.outputs() == after_scons
 
 
+@pytest.mark.parametrize("target", ["out/a", "some"])
+def test_many_shaders_are_built_ahead_but_only_those_asked_for(project, target):
+    names = {f"{folder}/{n}.frag": f"{folder == 'a':d}{n}.5 + LATE" for folder in "ab" for n in range(40)}
+    project.write({name: fragment(value, '#include "../late.glsl"') for name, value in names.items()})
+    project.write(
+        {
+            "late.in": "#define LATE 0.25",
+            "SConstruct": HEAD + GENERATOR + 'env.Command("late.glsl", "late.in", generate)\n'
+            'env.SpirvOptimize("out/b/", Glob("b/*"))\nAlias("some", env.SpirvOptimize("out/a/", Glob("a/*")))',
+        }
+    ).scons("-j2", target)
+    assert all(writes(project.root / f"out/a/{n}.frag.spv", float(f"1{n}.75")) for n in range(40))
+    assert len(project.cache_entries()) == 2 * 40 and not (project.root / "out/b").exists()
+
+
 def test_cache_dir(game):
     game.write({"SConstruct": ONE + 'CacheDir("../scons-cache")'}).scons()
     game.scons("-c")

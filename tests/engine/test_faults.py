@@ -1,6 +1,6 @@
 """After any fault, no good output is lost and the next build equals a clean one.
 
-`CAMPAIGN_KILLS=200 pytest tests/build/test_faults.py` runs the long campaign.
+`CAMPAIGN_KILLS=200 pytest tests/engine/test_faults.py` runs the long campaign.
 """
 
 import contextlib
