@@ -10,49 +10,61 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
-from harness import JOBS, SCONS, SPVBUILD, clean, environment, peak_memory, report, timed, write_ninja
+from harness import (
+    JOBS,
+    SCONS,
+    SPVBUILD,
+    clean,
+    environment,
+    in_turn,
+    peak_memory,
+    report,
+    timed,
+    write_ninja,
+)
 from workloads import copy_tree, generate
 
 ENV = "vulkan1.3"  # the newest that the public trees need
 GLSLC = f"glslc -O --target-env={ENV}"
 OPTIMIZE = f"spirv-opt -O --target-env={ENV} $in -o $out && spirv-val --target-env {ENV} $out"
 DEVICES = ["android-2021", "android-2022", "android-2025", "roadmap-2022", "roadmap-2024"]
-BUILD, NINJA = [SPVBUILD, "build", JOBS], ["ninja", JOBS, "-k0"]
-API = [sys.executable, "-c", "import spvbuild; assert spvbuild.build().ok"]
+NINJA = ["ninja", JOBS, "-k0"]
 PERFORMANCE = 'passes = ["performance"]\n'
-RUNS = 5
 
 
-def configure(
-    folder: Path, names: list[str], recipe: str = PERFORMANCE, devices: list[str] | None = None
-) -> None:
+def build(
+    folder: Path, name: str, sources: list[str], recipe: str = PERFORMANCE, devices: Sequence[str] = ()
+) -> list[str]:
     # Optional, so that a shader which a device lacks features for is checked and still built.
-    (folder / "spvbuild.toml").write_text(
-        f"[[shaders]]\nsources = {json.dumps(names)}\noptional = true\n"
-        f'[targets.default]\nenv = "{ENV}"\n{recipe}devices = {json.dumps(devices or [])}\n'
+    (folder / f"{name}.toml").write_text(
+        f'output = "build/{name}"\n[[shaders]]\nsources = {json.dumps(sources)}\noptional = true\n'
+        f'[targets.default]\nenv = "{ENV}"\n{recipe}devices = {json.dumps(devices)}\n'
     )
+    return [SPVBUILD, "build", JOBS, "-c", f"{name}.toml"]
 
 
-def scons(folder: Path, name: str, body: str) -> list[str]:
-    (folder / name).write_text(f"import os\nDefaultEnvironment(tools=[])\n{body}\n")
-    return [SCONS, "-Q", JOBS, "-f", name]
+def scons(folder: Path, name: str, sources: list[str], setup: str, call: str) -> list[str]:
+    (folder / f"{name}.scons").write_text(
+        f'import os\nSConsignFile("out/{name}")\nDefaultEnvironment(tools=[])\n{setup}\n'
+        f'for name in {sources}:\n    target = f"out/{name}/{{name}}.spv"\n    {call}\n'
+    )
+    return [SCONS, "-Q", JOBS, "-f", f"{name}.scons"]
 
 
-def our_scons(folder: Path, names: list[str], devices: list[str] | None = None) -> list[str]:
-    return scons(
-        folder,
-        "SConstruct",
+def our_scons(folder: Path, name: str, sources: list[str], devices: Sequence[str] = ()) -> list[str]:
+    setup = (
         "import spvbuild.scons\n"
-        f"env = Environment(tools=[spvbuild.scons.generate], SPIRV_ENV={ENV!r}, SPIRV_DEVICES={devices or []},\n"
-        '    SPIRV_PASSES=["performance"], SPIRV_OPTIONAL=True)\n'
-        f'for name in {names}: env.SpirvOptimize(f"out/{{name}}.spv", name)',
+        f"env = Environment(tools=[spvbuild.scons.generate], SPIRV_ENV={ENV!r}, SPIRV_DEVICES={list(devices)},\n"
+        '    SPIRV_PASSES=["performance"], SPIRV_OPTIONAL=True)'
     )
+    return scons(folder, name, sources, setup, "env.SpirvOptimize(target, name)")
 
 
-def accepted_by_peer(folder: Path, paths: list[Path], command: str) -> tuple[list[str], float]:
-    """The files that the Khronos tools accept, and ninja's time for those."""
+def accepted_by_peer(folder: Path, paths: list[Path], command: str) -> list[str]:
+    """The files that the Khronos tools accept. Leaves a build.ninja for those."""
     names = [path.relative_to(folder).as_posix() for path in paths]
     write_ninja(folder, ((f"out/{name}.spv", name, command) for name in names))
     subprocess.run(NINJA, cwd=folder, env=environment(folder), capture_output=True)
@@ -60,71 +72,79 @@ def accepted_by_peer(folder: Path, paths: list[Path], command: str) -> tuple[lis
     accepted = [name for name in names if f"\tout/{name}.spv\t" in built]
     print(f"the Khronos tools accept {len(accepted)} of {len(names)} files")
     write_ninja(folder, ((f"out/{name}.spv", name, command) for name in accepted))
-    return accepted, timed(NINJA, folder, before=clean)
+    return accepted
 
 
-def cold(command: list[str], folder: Path) -> float:
-    return timed(command, folder, runs=RUNS, before=clean)
-
-
-def cold_builds(folder: Path, names: list[str], kind: str, ninja: float) -> float:
-    configure(folder, names, recipe="")
-    report(f"{len(names)} {kind}, default recipe", cold(BUILD, folder), "ninja", ninja)
-    configure(folder, names)
-    report(f"{len(names)} {kind}, Python API", cold(API, folder), "ninja", ninja)
-    report(f"{len(names)} {kind}, spvbuild build", ours := cold(BUILD, folder), "ninja", ninja)
-    print("  peak memory: {:.0f} MB, largest worker {:.0f} MB".format(*peak_memory(BUILD, folder)))
-    return ours
+def cold_builds(
+    folder: Path, names: list[str], rounds: int, others: dict[str, list[str]]
+) -> dict[str, float]:
+    ours = {
+        "spvbuild build": build(folder, "spvbuild", names),
+        "default recipe": build(folder, "default", names, recipe=""),
+        "Python API": [sys.executable, "-c", "import spvbuild; assert spvbuild.build().ok"],
+        "SCons": our_scons(folder, "ours", names),
+    }
+    times = in_turn({"ninja": NINJA} | ours | others, folder, rounds, before=clean)
+    for name in ours:
+        report(f"  {name}", times[name], "ninja", times["ninja"])
+    print(
+        "  peak memory: {:.0f} MB, largest worker {:.0f} MB".format(
+            *peak_memory(ours["spvbuild build"], folder)
+        )
+    )
+    return times
 
 
 def measure_glsl(folder: Path, paths: list[Path]) -> None:
-    names, ninja = accepted_by_peer(folder, paths, f"{GLSLC} $in -o $out")
-    ours = cold_builds(folder, names, "GLSL", ninja)
-    report("  through SCons", cold(our_scons(folder, names), folder), "ninja", ninja)
-    (folder / "loose").mkdir()
-    one_process = timed([*GLSLC.split(), "-c", *(f"../{name}" for name in names)], folder / "loose", runs=3)
-    report("  spvbuild build", ours, "one glslc for all files", one_process)
-    one = [SPVBUILD, "optimize", names[0], "-o", "out/one.spv", "--env", ENV]
-    report(
-        "one file, spvbuild optimize", cold(one, folder), "glslc", cold([*GLSLC.split(), names[0]], folder)
-    )
+    names = accepted_by_peer(folder, paths, f"{GLSLC} $in -o $out")
+    others = {
+        "all": [*GLSLC.split(), "-c", *names],
+        "one": [*GLSLC.split(), names[0]],
+        "optimize": [SPVBUILD, "optimize", names[0], "-o", "out/one.spv", "--env", ENV],
+    }
+    times = cold_builds(folder, names, 3, others)
+    report("  spvbuild build", times["spvbuild build"], "one glslc for all files", times["all"])
+    report("  one file, spvbuild optimize", times["optimize"], "glslc", times["one"])
 
 
-def unchanged(command: list[str], folder: Path, runs: int) -> float:
-    timed(command, folder, runs=2)
-    return timed(command, folder, runs=runs)
+def unchanged(commands: dict[str, list[str]], folder: Path, rounds: int) -> dict[str, float]:
+    in_turn(commands, folder, 2)
+    return in_turn(commands, folder, rounds)
 
 
 def measure_spv(folder: Path, paths: list[Path]) -> None:
-    names, ninja = accepted_by_peer(folder, paths, OPTIMIZE)
-    plain = cold_builds(folder, names, ".spv", ninja)
-    python = timed([sys.executable, "-c", "pass"], folder, runs=21)
-    report("  nothing changed", unchanged(BUILD, folder, 21), "python -c pass", python)
-    configure(folder, names, devices=DEVICES)
-    report("  five devices", cold(BUILD, folder), "none", plain)
-    configure(folder, names, devices=["local"])
-    report("  nothing changed, local driver", unchanged(BUILD, folder, 21), "python -c pass", python)
-
+    names = accepted_by_peer(folder, paths, OPTIMIZE)
     action = OPTIMIZE.replace("$in", "$SOURCE").replace("$out", "$TARGET")
-    peer = scons(
-        folder,
-        "SConstruct.peer",
-        'env = Environment(tools=[], ENV={"PATH": os.environ["PATH"]})\n'
-        f'for name in {names}: env.Command(f"out/{{name}}.spv", name, {action!r})',
+    with_path = 'env = Environment(tools=[], ENV={"PATH": os.environ["PATH"]})'
+    peer = scons(folder, "peer", names, with_path, f"env.Command(target, name, {action!r})")
+    times = cold_builds(
+        folder, names, 7, {"peer": peer, "devices": build(folder, "five", names, devices=DEVICES)}
     )
-    peer_cold, peer_null = timed(peer, folder, runs=3, before=clean), unchanged(peer, folder, 9)
-    report("  through SCons", cold(our_scons(folder, names), folder), "env.Command", peer_cold)
-    report("  SCons null build", unchanged(our_scons(folder, names), folder, 9), "env.Command", peer_null)
-    with_devices = unchanged(our_scons(folder, names, DEVICES), folder, 9)
-    report("  SCons null build, five devices", with_devices, "env.Command", peer_null)
+    report("  SCons", times["SCons"], "env.Command", times["peer"])
+    report("  five devices", times["devices"], "none", times["spvbuild build"])
+
+    ours = {
+        "nothing changed": build(folder, "spvbuild", names),
+        "nothing changed, local driver": build(folder, "local", names, devices=["local"]),
+    }
+    times = unchanged(ours | {"peer": [sys.executable, "-c", "pass"]}, folder, 21)
+    for name in ours:
+        report(f"  {name}", times[name], "python -c pass", times["peer"])
+    ours = {
+        "SCons null build": our_scons(folder, "ours", names),
+        "SCons null build, five devices": our_scons(folder, "five", names, DEVICES),
+    }
+    times = unchanged(ours | {"peer": peer}, folder, 9)
+    for name in ours:
+        report(f"  {name}", times[name], "env.Command", times["peer"])
 
 
 def measure_growth(folder: Path) -> None:
     for count in (1_000, 10_000, 50_000):
         generate(folder / "shaders", count)
-        configure(folder, ["shaders/**/*.frag"])
-        seconds, again = timed(BUILD, folder, before=clean), unchanged(BUILD, folder, 3)
-        parent, worker = peak_memory(BUILD, folder)
+        command = build(folder, "spvbuild", ["shaders/**/*.frag"])
+        seconds, again = timed(command, folder, before=clean), unchanged({"": command}, folder, 3)[""]
+        parent, worker = peak_memory(command, folder)
         print(
             f"{count} distinct outputs: {seconds:.2f} s, nothing changed {again:.3f} s, "
             f"peak {parent:.0f} MB, largest worker {worker:.0f} MB",
@@ -134,8 +154,7 @@ def measure_growth(folder: Path) -> None:
 
 def seeded_modules(folder: Path) -> list[Path]:
     generate(folder / "shaders", 1000)
-    configure(folder, ["shaders/**/*.frag"], recipe="passes = []\n")
-    timed(BUILD, folder)
+    timed(build(folder, "unoptimized", ["shaders/**/*.frag"], recipe="passes = []\n"), folder)
     return sorted(Path(shutil.move(folder / "build", folder / "modules")).rglob("*.spv"))
 
 

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import psutil
@@ -51,6 +51,20 @@ def timed(
                 log.seek(0)
                 sys.exit(f"{shlex.join(command[:6])} failed:\n{log.read().decode()[-3000:]}")
     return statistics.median(times)
+
+
+def in_turn(
+    commands: Mapping[str, Sequence[str]],
+    folder: Path,
+    rounds: int,
+    before: Callable[[Path], None] | None = None,
+) -> dict[str, float]:
+    """Median times. The commands take turns, so that a machine whose speed drifts favours none."""
+    times = [
+        {name: timed(command, folder, before=before) for name, command in commands.items()}
+        for _ in range(rounds)
+    ]
+    return {name: statistics.median(each[name] for each in times) for name in commands}
 
 
 def peak_memory(command: Sequence[str], folder: Path) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """Every job of a config, beside ninja with glslc -O (or spirv-opt -O && spirv-val for .spv sources).
 
-Usage: python benchmarks/permutations.py CONFIG [--header FILE]
+Usage: python benchmarks/permutations.py CONFIG [--header FILE] [--rounds N]
 The config's folder is copied. Its last table must be its one target, with no `passes`.
 With --header, a comment is then added to that file (named from the config's folder).
 """
@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import JOBS, SCONS, SPVBUILD, clean, environment, peak_memory, report, timed, write_ninja
+from harness import JOBS, SCONS, SPVBUILD, clean, environment, in_turn, peak_memory, report, write_ninja
 
 from spvbuild.config.job import Job
 from spvbuild.engine.project import Project
@@ -41,29 +41,33 @@ def edit_comment(folder: Path, header: str) -> None:
     print(f"  a comment: {result['seconds']} s, {optimized} optimized, {len(result['changed'])} rewritten")
 
 
-def measure(folder: Path, text: str, header: str | None) -> None:
-    config = folder / "spvbuild.toml"
-    config.write_text(text)
-    jobs = Project.load(str(config)).jobs
-    write_ninja(folder, ((f"out/{job.output}", job.path, peer_command(job)) for job in jobs))
-    ninja = timed(["ninja", JOBS], folder, before=clean)
-    report(f"{len(jobs)} outputs, default recipe", timed(BUILD, folder, before=clean), "ninja", ninja)
-    config.write_text(f'{text}\npasses = ["performance"]\n')
-    report("  performance", timed(BUILD, folder, runs=3, before=clean), "ninja", ninja)
-    if header:
-        edit_comment(folder, header)
+def measure(folder: Path, text: str, header: str | None, rounds: int) -> None:
+    (folder / "default.toml").write_text(text)
+    (folder / "spvbuild.toml").write_text(f'{text}\npasses = ["performance"]\n')
     (folder / "SConstruct").write_text(
         "import spvbuild.scons\nEnvironment(tools=[spvbuild.scons.generate]).SpirvShaders()\n"
     )
-    report("  through SCons", timed([SCONS, "-Q", JOBS], folder, before=clean), "ninja", ninja)
+    jobs = Project.load(str(folder / "spvbuild.toml")).jobs
+    write_ninja(folder, ((f"out/{job.output}", job.path, peer_command(job)) for job in jobs))
+    ours = {
+        "spvbuild build": BUILD,
+        "default recipe": [*BUILD, "-c", "default.toml"],
+        "SCons": [SCONS, "-Q", JOBS],
+    }
+    times = in_turn({"ninja": ["ninja", JOBS]} | ours, folder, rounds, before=clean)
+    for name in ours:
+        report(f"{len(jobs)} outputs, {name}", times[name], "ninja", times["ninja"])
     print("  peak memory: {:.0f} MB, largest worker {:.0f} MB".format(*peak_memory(BUILD, folder)))
+    if header:
+        edit_comment(folder, header)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("config", type=Path)
     parser.add_argument("--header")
+    parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         copy = shutil.copytree(options.config.parent, Path(scratch, "project"))
-        measure(copy, options.config.read_text(), options.header)
+        measure(copy, options.config.read_text(), options.header, options.rounds)

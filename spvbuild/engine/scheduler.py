@@ -20,7 +20,7 @@ from spvbuild.errors import SpvbuildError
 
 _WINDOW = 1024  # plans under way at once: bounds memory, and leaves enough to start the largest first
 _CLUSTER_WINDOW = 8192
-_MEMORY_BYTES = 48 << 20
+_MEMORY_BYTES = 24 << 20
 _ENTRY_OVERHEAD_BYTES = 2000
 _STOP_CHECK_SECONDS = 0.01
 
