@@ -17,8 +17,8 @@ import SCons.Node.FS
 import SCons.Script
 
 from spvbuild.config.job import Job
-from spvbuild.engine.plans import produce
-from spvbuild.engine.scheduler import Scheduler
+from spvbuild.engine.plans import Product, produce
+from spvbuild.engine.scheduler import Plan, Scheduler
 from spvbuild.errors import SpvbuildError
 from spvbuild.files import Files
 from spvbuild.scons.sources import mirrored
@@ -50,13 +50,22 @@ def asked_for(outputs: Iterable[str]) -> set[str]:
     return set(filter(is_within, outputs))
 
 
-def start_lookahead(jobs: Sequence[tuple[Job, str]], scheduler: Scheduler) -> None:
+def _in_order(plan: Plan[Product]) -> Plan[None]:
+    """Largest first would keep SCons waiting for some small shader until the very end."""
+    with contextlib.suppress(StopIteration):
+        step = next(plan)
+        while True:
+            step = plan.send((yield step._replace(task=step.task._replace(size=0))))
+
+
+def start_lookahead(jobs: Sequence[tuple[Job, str]], scheduler: Scheduler, *, in_order: bool) -> None:
     """Each job comes with its project's root."""
     trees = {root: _GuessedTree(root, Files()) for root in {root for _, root in jobs}}
 
     def run() -> None:
+        plans = (produce(job, trees[root]) for job, root in jobs)
         with contextlib.suppress(SpvbuildError):  # the actions meet it too
-            for _ in scheduler.run(produce(job, trees[root]) for job, root in jobs):
+            for _ in scheduler.run(map(_in_order, plans) if in_order else plans):
                 pass
 
     threading.Thread(target=run, daemon=True).start()

@@ -169,11 +169,11 @@ def _look_ahead(cluster: str) -> None:
     outputs = {work.output for work in _declared}
     chosen = outputs if cluster else asked_for(outputs)
     jobs = []
-    for work in _declared:
+    for work in sorted(_declared, key=lambda work: work.output):  # as SCons walks a folder
         with contextlib.suppress(SCons.Errors.UserError):  # SCons reports it, if it wants this target
             if work.output in chosen and work.binding.cluster == cluster:
                 jobs.append((work.binding.job, work.binding.tree.root))
-    start_lookahead(jobs, _scheduler(cluster))
+    start_lookahead(jobs, _scheduler(cluster), in_order=not cluster)
 
 
 class ManifestWork:
