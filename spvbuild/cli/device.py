@@ -4,12 +4,13 @@ import argparse
 import json
 import os
 
+from spvbuild.cli.side_files import write_side_file
 from spvbuild.device import builtin
 from spvbuild.device.describe import differences, export, format_table, summary
 from spvbuild.device.lookup import is_local, load_device
 from spvbuild.device.model import Device
 from spvbuild.device.vulkan.query import NoDriver, local_devices, local_profile
-from spvbuild.files import Files, write_atomically
+from spvbuild.files import Files
 
 _NAME = "a built-in name, a profile's path (FILE.json or FILE.json#PROFILE), local or local:SELECTOR"
 
@@ -61,7 +62,7 @@ def _export(options: argparse.Namespace) -> None:
     document = local_profile(name.partition(":")[2], Files()) if is_local(name) else export(_load(name))
     text = json.dumps(document, indent=2) + "\n"
     if options.output:
-        write_atomically(options.output, text.encode())
+        write_side_file(options.output, text.encode(), ())
     else:
         print(text, end="")
 

@@ -1,5 +1,7 @@
 """`spvbuild device`."""
 
+import os
+
 from spvbuild.device import builtin
 
 
@@ -12,6 +14,18 @@ def test_list_has_the_built_in_devices_and_says_that_there_is_no_driver(project)
     assert list(listed) == ["device", *builtin.DEVICES, "local"]
     assert listed["local"][:2] == ["-", "none:"]
     assert "Vulkan" in project.run("device", "show", status=2).stderr
+
+
+def test_an_export_writes_through_a_link_and_into_a_pipe(project):
+    expected = project.run("device", "export", "vulkan-1.0").stdout
+    link, pipe = project.root / "link.json", project.root / "pipe"
+    link.symlink_to("real.json")
+    project.run("device", "export", "vulkan-1.0", "-o", "link.json")
+    assert link.is_symlink() and (project.root / "real.json").read_text() == expected
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        project.run("device", "export", "vulkan-1.0", "-o", "pipe")
+        assert pipe.is_fifo() and reader.read() == expected
 
 
 def test_show_and_diff(project):
