@@ -4,18 +4,8 @@ import gc
 import os
 import pickle
 import signal
-import threading
-from queue import SimpleQueue
-from typing import Any, BinaryIO
 
-
-def _receive(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:
-    """The pipe closes however the parent dies. A thread sees that even while native code is busy."""
-    try:
-        while True:
-            inbox.put(pickle.load(requests))
-    finally:
-        os._exit(0)
+from spvbuild.inbox import open_inbox
 
 
 def main() -> None:
@@ -33,8 +23,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # decoding makes many objects and no cycles
     gc.enable()
 
-    inbox: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_receive, args=(requests, inbox), daemon=True).start()
+    inbox = open_inbox(requests)
     blobs: dict[str, bytes] = {}
     while True:
         forget_blobs, new_blobs, batch = inbox.get()

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from spvbuild._bundled.grammar import CLASSES, Capability, Decoration, ExecutionMode, FPFastMathMode, Op
+from spvbuild._bundled.grammar import CLASSES, Capability, Decoration, ExecutionMode, Op
 from spvbuild.passes.allowlist import extensions_to_hide
 from spvbuild.passes.volatile import Seals, qualify_arguments, volatile_reads
-from spvbuild.spirv.annotations import Decorations
+from spvbuild.spirv.annotations import ANY_FOLD, Decorations
 from spvbuild.spirv.binary import decode_string
 from spvbuild.spirv.declarations import require_extension
 from spvbuild.spirv.instruction import Inst
@@ -18,14 +18,6 @@ _FOLDABLE = {Op.ExtInst} | {
 # Passes copy decorations along with an instruction, so this tells our NoContraction from the author's.
 # It needs the Addresses capability, so no Vulkan module has one.
 _OURS = Decoration.MaxByteOffset
-_ANY_FOLD = (
-    FPFastMathMode.NotNaN
-    | FPFastMathMode.NotInf
-    | FPFastMathMode.NSZ
-    | FPFastMathMode.AllowRecip
-    | FPFastMathMode.AllowContract
-    | FPFastMathMode.AllowReassoc
-)
 
 
 class Guards:
@@ -81,7 +73,7 @@ def _unfoldable_values(module: Module) -> list[int]:
     def is_strict(inst: Inst) -> bool:
         mode = decorations.of(inst.id).get(Decoration.FPFastMathMode)
         if mode is not None:
-            return mode[0] & _ANY_FOLD != _ANY_FOLD
+            return mode[0] & ANY_FOLD != ANY_FOLD
         return inst.type in strict_types or type_of.get(inst.args[0]) in strict_types
 
     return [
@@ -103,7 +95,7 @@ def _strict_types(module: Module) -> set[int]:
     constants = {inst.id: inst.args[0] for inst in module.globals if inst.op == Op.Constant}
     # Once an entry point sets one default, the types that it leaves out allow nothing.
     types = {inst.id for inst in module.globals if inst.op == Op.TypeFloat} - {type for type, _ in defaults}
-    types |= {type for type, mode in defaults if constants.get(mode, 0) & _ANY_FOLD != _ANY_FOLD}
+    types |= {type for type, mode in defaults if constants.get(mode, 0) & ANY_FOLD != ANY_FOLD}
     for inst in module.globals:
         if inst.op in (Op.TypeVector, Op.TypeMatrix) and inst.args[0] in types:
             types.add(inst.id)

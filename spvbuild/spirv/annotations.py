@@ -1,11 +1,21 @@
 """Decorations and debug names, indexed by id."""
 
-from spvbuild._bundled.grammar import Op
+from spvbuild._bundled.grammar import FPFastMathMode, Op
 from spvbuild.spirv.binary import decode_string
 from spvbuild.spirv.module import Module
 
 DecorationMap = dict[int, list[int]]  # decoration -> its operand words
 _NONE: DecorationMap = {}
+
+# An FPFastMathMode with all of these leaves folding free.
+ANY_FOLD = (
+    FPFastMathMode.NotNaN
+    | FPFastMathMode.NotInf
+    | FPFastMathMode.NSZ
+    | FPFastMathMode.AllowRecip
+    | FPFastMathMode.AllowContract
+    | FPFastMathMode.AllowReassoc
+)
 
 
 class Decorations:

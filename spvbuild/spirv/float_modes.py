@@ -1,18 +1,11 @@
 """What a module's execution modes ask of its floats. The strictest entry point decides."""
 
 from spvbuild._bundled.grammar import ExecutionMode, FPFastMathMode, Op
+from spvbuild.spirv.annotations import ANY_FOLD
 from spvbuild.spirv.editing import Editor
 from spvbuild.spirv.numbers import FLOAT, SIZES
 
-ANY_TRANSFORM = (
-    FPFastMathMode.NotNaN
-    | FPFastMathMode.NotInf
-    | FPFastMathMode.NSZ
-    | FPFastMathMode.AllowRecip
-    | FPFastMathMode.AllowContract
-    | FPFastMathMode.AllowReassoc
-    | FPFastMathMode.AllowTransform
-)
+ANY_TRANSFORM = ANY_FOLD | FPFastMathMode.AllowTransform
 _CONTROLS = (
     *(ExecutionMode.DenormPreserve, ExecutionMode.DenormFlushToZero, ExecutionMode.SignedZeroInfNanPreserve),
     *(ExecutionMode.RoundingModeRTE, ExecutionMode.RoundingModeRTZ),

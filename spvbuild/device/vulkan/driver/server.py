@@ -5,21 +5,9 @@ import os
 import pickle
 import signal
 import sys
-import threading
-from queue import SimpleQueue
-from typing import Any
 
 from spvbuild.errors import SpvbuildError
-
-
-def _receive(requests: SimpleQueue[Any]) -> None:
-    """Has a thread to itself, so that the process ends with its parent even while the driver hangs."""
-    try:
-        with open(0, "rb") as source:
-            while True:
-                requests.put(pickle.load(source))
-    finally:
-        os._exit(0)
+from spvbuild.inbox import open_inbox
 
 
 def main() -> None:
@@ -30,8 +18,7 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # drivers and layers print to standard output
-    requests: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_receive, args=(requests,), daemon=True).start()
+    requests = open_inbox(os.fdopen(0, "rb"))
     while True:
         function, arguments = requests.get()
         module, _, name = function.partition(".")
