@@ -13,6 +13,7 @@ import signal
 import subprocess
 import threading
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -20,6 +21,7 @@ import pytest
 import spvbuild
 from support.projects import ALL_FRAGMENT_SHADERS, Project, fragment, writes
 from support.tools import script
+from support.waiting import wait_for
 
 KILLS = int(os.environ.get("CAMPAIGN_KILLS", "8"))
 CONFIG = (
@@ -62,11 +64,7 @@ def start(project, *arguments):
     return psutil.Popen([script("spvbuild"), *arguments], cwd=project.root, **quiet)
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
+wait_until = partial(wait_for, pause=0.002)  # short, so that a kill lands at the chosen moment
 
 
 def has_ended(process):

@@ -8,8 +8,9 @@ import pytest
 import spvbuild
 from spvbuild.locations import PACKAGE
 from support.projects import ALL_FRAGMENT_SHADERS, fragment
-from support.servers import Cluster, certificate, free_port, wait_for
+from support.servers import Cluster, certificate, free_port
 from support.tools import script
+from support.waiting import wait_for
 
 # Users' passes show where and how often a task runs: a worker's folder is its working folder.
 NOTING_PASS = """\

@@ -12,7 +12,8 @@ from spvbuild.cache.shared import balance, store
 from spvbuild.cache.shared.folder import FolderRemote
 from spvbuild.cache.shared.lane import Lane, Request
 from support.projects import ALL_FRAGMENT_SHADERS, fragment
-from support.servers import certificate, free_port, wait_for
+from support.servers import certificate, free_port
+from support.waiting import wait_for
 
 TOKEN = "s3cret-t0ken"
 NEEDS_TOKEN = f'if ($http_authorization != "Bearer {TOKEN}") {{ return 401; }}'

@@ -5,10 +5,10 @@ import json
 import os
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 from support.tools import script, tool
+from support.waiting import wait_for
 
 _NGINX = """\
 daemon off;
@@ -53,14 +53,6 @@ _PUT_WITHOUT_WEBDAV = """
         location / {{ try_files /$name =404; }}
 """
 WEBDAV_NGINX = os.environ.get("WEBDAV_NGINX")  # the path of an nginx that has the module, such as Debian's
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return result
 
 
 def free_port():

@@ -5,21 +5,17 @@ import queue
 import subprocess
 import tempfile
 import threading
-import time
+from functools import partial
 
 import psutil
 
 from support.tools import script
+from support.waiting import wait_for
 
 PATIENCE_SECONDS = 90
 
 
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
+eventually = partial(wait_for, seconds=PATIENCE_SECONDS)
 
 
 class Watch:
